@@ -1,0 +1,1 @@
+"""The study file: its schema, its YAML and its plug-in references."""

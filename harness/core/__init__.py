@@ -1,0 +1,1 @@
+"""Frozen types, errors and the parallel map that every other package shares."""

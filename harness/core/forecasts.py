@@ -1,0 +1,77 @@
+"""Forecasts and outcomes on a market's grid, and the flat cases that stage 1 scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from harness.core.types import Dates, Floats, Ints
+
+NEVER = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What happened after each origin, bars by assets.
+
+    `values` is 0 or 1, or a category's position in `categories`; NaN where unresolved. `resolved` is the
+    bar at whose close the outcome was known, always later than the origin; NEVER where unresolved.
+    """
+
+    values: Floats
+    resolved: NDArray[np.int32]
+    categories: tuple[str, ...] = ()  # empty for a yes-or-no event
+
+    def known_at(self, bar: int) -> Floats:
+        """The outcomes of origins up to `bar`, blank unless resolved by its close."""
+        return np.where(self.resolved[: bar + 1] <= bar, self.values[: bar + 1], np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Issued:
+    """Every forecast of a file with `issued_at`, late ones too, in order of issue. These are what trade."""
+
+    origin: Ints
+    asset: Ints
+    at: Ints  # nanoseconds UTC
+    stated: NDArray[np.bool_]  # the row gave its `time`, so it cannot fill before the bar after that
+    p: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    """One model's probabilities by origin: bars by assets, with a last axis for categories. NaN is none.
+
+    `provenance` has the columns `origin` and `asset` (positions) and any of `trained_through`,
+    `version` and `vintage`; without `asset`, a row speaks for every asset. `left_out` gives, by reason,
+    the date of each row that is not in `p`, so that a period can count its own.
+    """
+
+    p: Floats
+    provenance: pd.DataFrame | None = None
+    issued: Issued | None = None
+    left_out: Mapping[Literal["late", "no_matching_bar", "superseded"], Dates] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """The common sample: cases that every model and the reference cover, sorted by `date`.
+
+    Probabilities are (cases,) for a yes-or-no event and (cases, categories) otherwise. `date` numbers
+    the distinct origins from 0 and `times` stamps them. `overlap` is the horizon in those steps.
+    """
+
+    outcome: Ints
+    forecasts: Mapping[str, Floats]
+    reference: Floats
+    date: Ints
+    overlap: int = 1
+    times: pd.DatetimeIndex | None = None
+    asset: Ints | None = None
+    assets: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    # Per date, each known at the origin: what the conditional test may ask about.
+    conditions: Mapping[str, Floats] = field(default_factory=dict)

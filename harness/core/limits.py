@@ -1,0 +1,9 @@
+"""Sizes past which input is refused before anything is allocated for it."""
+
+STUDY_BYTES = 1_000_000
+STUDY_VALUES = 200_000  # counted after YAML aliases are expanded
+STUDY_DEPTH = 32
+CANDIDATES = 100_000  # models x rule settings
+SWEEP_CELLS = 500_000_000  # candidates x days of returns
+PANEL_CELLS = 100_000_000  # bars x assets
+TABLE_BYTES = 8_000_000_000  # one file, uncompressed

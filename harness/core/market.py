@@ -1,0 +1,90 @@
+"""Prices as every stage and every plug-in sees them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from harness.core.clock import Clock
+from harness.core.errors import nearest
+from harness.core.types import Bools, Floats, Ints
+
+PRICE_FIELDS = ("open", "high", "low", "close", "bid", "ask", "bid_open", "ask_open", "mark", "mark_open")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Market:
+    """Bars by assets. `market.close`, `market.volume` or `market["any column"]` is a DataFrame.
+
+    `fields` holds C-ordered bars-by-assets arrays, NaN where an asset has no bar. Those named in
+    PRICE_FIELDS are total-return prices anchored at each asset's first bar, and `close` is the mid where
+    there are quotes. `factor`, present only when something was adjusted, is adjusted over unadjusted
+    price. `volume` and all other columns are as the file had them. `final_values` gives what holders of
+    a delisted asset received per unadjusted share.
+    """
+
+    clock: Clock
+    assets: tuple[str, ...]
+    fields: Mapping[str, Floats]
+    instrument: Literal["spot", "perpetual"] = "spot"
+    currency: str = "USD"
+    final_values: Mapping[str, float] = field(default_factory=dict)
+    simulated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.clock)
+
+    def __repr__(self) -> str:
+        return f"Market({len(self)} bars, {len(self.assets)} assets, columns {', '.join(self.fields)})"
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.fields
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self.fields:
+            raise KeyError(f"the prices have no column '{name}'. {nearest(name, self.fields)}")
+        # A copy, so that a plug-in which edits its frame cannot change the prices that are traded.
+        return self.frame(self.fields[name].copy())
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name.startswith("_") or name == "fields":
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(error.args[0]) from None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self.assets)
+
+    def frame(self, values: Floats) -> pd.DataFrame:
+        """Label a bars-by-assets array."""
+        return pd.DataFrame(values, self.clock.stamps, pd.Index(self.assets, name="asset"), copy=False)
+
+    def until(self, stop: int) -> "Market":
+        """A copy of the first `stop` bars. A slice would still reach the rest."""
+        fields = {name: values[:stop].copy() for name, values in self.fields.items()}
+        return replace(self, clock=self.clock.take(slice(stop)), fields=fields)
+
+    @cached_property
+    def priced(self) -> Bools:
+        """Where an asset has a bar."""
+        return ~np.isnan(self.fields["close"])
+
+    @cached_property
+    def span(self) -> tuple[Ints, Ints]:
+        """Each asset's first and last bar. With no bar at all, first is after last."""
+        ever = self.priced.any(axis=0)
+        first = np.where(ever, self.priced.argmax(axis=0), len(self))
+        return first, np.where(ever, len(self) - 1 - self.priced[::-1].argmax(axis=0), -1)
+
+    @cached_property
+    def listed(self) -> Bools:
+        """From each asset's first bar to its last, holidays and gaps included."""
+        first, last = self.span
+        rows = np.arange(len(self))[:, None]
+        return (rows >= first) & (rows <= last)

@@ -1,0 +1,1 @@
+"""Stage 2: rules, costs and the books. Knows no score."""

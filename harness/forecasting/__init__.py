@@ -1,0 +1,1 @@
+"""Events, walk-forward fits, references, pools and the look-ahead probe."""

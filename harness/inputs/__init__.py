@@ -1,0 +1,1 @@
+"""Users' files and the built-in samples, read into the core types."""

@@ -1,0 +1,61 @@
+"""The `scoring` section of a study."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from harness.core.settings import AnyCase, Bars, OneOrMore, Section
+
+
+class Reference(Section):
+    """The forecast to beat. `base_rate`, `training_rate`, a number or a model's name is short for this."""
+
+    kind: Literal["base_rate", "training_rate", "constant", "model"] = "base_rate"
+    """`base_rate` follows each asset's resolved outcomes; `training_rate` is fixed before the period."""
+    window: Bars | None = None
+    """Makes the base rate a rolling one, over the outcomes resolved in this many bars."""
+    p: Annotated[list[Annotated[float, Field(ge=0, le=1)]], OneOrMore] | None = None
+    """The constant: one probability, or one for each category."""
+    model: str | None = None
+    """A model of the study, such as the one in production."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            implied = "model" if "model" in value else "constant" if "p" in value else "base_rate"
+            return {"kind": implied} | value
+        if isinstance(value, Reference):
+            return value
+        if value in ("base_rate", "training_rate"):
+            return {"kind": value}
+        if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+            return {"kind": "model", "model": value}
+        return {"kind": "constant", "p": value}
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for key, kind in (("p", "constant"), ("model", "model"), ("window", "base_rate")):
+            given = getattr(self, key) is not None
+            if given and self.kind != kind:
+                raise ValueError(f"'{key}' goes with kind: {kind}")
+            if not given and self.kind == kind and key != "window":
+                raise ValueError(f"kind: {kind} needs '{key}'")
+        return self
+
+
+class ScoringSettings(Section):
+    """How forecasts are scored."""
+
+    primary: Annotated[Literal["brier", "log_loss", "rps"], AnyCase] = "brier"
+    """The score that ranks the models and decides `skill`. `rps` needs ordered categories."""
+    reference: Reference = Field(default_factory=Reference)
+    """The forecast to beat."""
+    clip: Annotated[float, Field(ge=0, lt=0.5)] = 1e-6
+    """Log loss keeps probabilities this far from 0 and 1."""
+    bins: Annotated[int, Field(ge=2, le=100)] = 5
+    """Bins of the reliability table and of Murphy's decomposition."""
+    binning: Annotated[Literal["quantile", "equal_width"], AnyCase] = "quantile"
+    """How the bins are cut."""
+    conditions: Annotated[list[str], OneOrMore] = []
+    """Price-file columns to add to the conditional (Giacomini-White) tests."""

@@ -1,0 +1,1 @@
+"""Long-run variance, intervals and multiple testing."""

@@ -1,0 +1,1 @@
+"""What keeps a verdict honest: the split, the plan, the ledger."""

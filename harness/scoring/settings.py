@@ -57,5 +57,5 @@ class ScoringSettings(Section):
     """Bins of the reliability table and of Murphy's decomposition."""
     binning: Annotated[Literal["quantile", "equal_width"], AnyCase] = "quantile"
     """How the bins are cut."""
-    conditions: Annotated[list[str], OneOrMore] = []
+    conditions: Annotated[list[str], OneOrMore] = Field(default=[])
     """Price-file columns to add to the conditional (Giacomini-White) tests."""

@@ -24,6 +24,8 @@ class Clock:
     closes: Ints
     intraday: bool = False
     exact: bool = False
+    zone: str | None = "UTC"  # of stamps with no offset in any file; None when the study does not say
+    anchored: bool = True  # false when intraday stamps have no offset and no zone, and stand as if in UTC
 
     @classmethod
     def regular(cls, stamps: pd.DatetimeIndex, length: int = DAY, *, exact: bool = False) -> "Clock":

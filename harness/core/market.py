@@ -33,6 +33,7 @@ class Market:
     currency: str = "USD"
     final_values: Mapping[str, float] = field(default_factory=dict)
     simulated: bool = False
+    excluded: tuple[str, ...] = ()  # in the price files but not in the study; other files may name them
 
     def __len__(self) -> int:
         return len(self.clock)

@@ -12,6 +12,8 @@ class PriceSource(FileSource):
 
     quote: Annotated[Literal["bid", "ask", "mark"], AnyCase] | None = None
     """Says that the file's bars are one side of the quote, or mark prices, and not trades."""
+    adjusted: Annotated[Literal["none", "splits", "all"], AnyCase] | None = None
+    """Which of the file's splits and dividends its prices already include. Default: as the prices show."""
 
 
 class Simulation(Section):

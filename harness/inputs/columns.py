@@ -1,0 +1,88 @@
+"""Which column is which: the user's `columns:`, then the vendor's layout, then the usual spellings."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from harness.core.errors import nearest
+from harness.inputs.header import DATE
+from harness.inputs.layouts import UNKNOWN, Layout, Names
+from harness.inputs.table import Table, plain, some
+from harness.inputs.times import TIME_OF_DAY, Times, read_times
+
+
+def is_index(table: Table, column: int) -> bool:
+    """Whether a column has no name of its own, as when pandas or R saves the row numbers."""
+    return bool(re.fullmatch(r"|unnamed\d+|index|level\d", plain(table.header[column])))
+
+
+def holds_dates(table: Table, column: int) -> bool:
+    if pa.types.is_temporal(table.columns[column].type):
+        return True
+    sample = table.sample(column, 5)
+    return bool(sample) and all(map(DATE.match, sample))
+
+
+def _holds_hours(table: Table, column: int) -> bool:
+    sample = table.sample(column, 5)
+    return bool(sample) and all(re.match(rf"{TIME_OF_DAY}|\d{{1,4}}$|\d{{6}}$", cell) for cell in sample)
+
+
+def find_roles(table: Table, names: Names, layout: Layout = UNKNOWN) -> dict[str, int]:
+    """Our name to the column's position. `clock` is a time of day that is kept apart from its date."""
+    roles = {}
+    for ours, theirs in table.source.columns.items():
+        role = next((role for role in (*names, "clock") if plain(role) == plain(ours)), None)
+        if role is None:
+            swapped = "Our name comes first, as in {close: Last}. " if table.find(ours) is not None else ""
+            raise table.error(f"`columns:` cannot set '{ours}'. {swapped}{nearest(ours, names)}")
+        roles[role] = table.column(theirs)
+    own = [plain(name) for name in table.header]
+    for role, spellings in names.items():
+        free = {name for at, name in enumerate(own) if at not in roles.values()}
+        found = next((name for name in (layout.roles.get(role), *spellings) if name in free), None)
+        if found and role not in roles:
+            roles[role] = table.column(found)
+
+    if "time" not in roles:
+        dated = [at for at in range(min(len(own), 30)) if at not in roles.values() and holds_dates(table, at)]
+        if len(dated) == 1:
+            roles["time"] = dated[0]
+    if "time" in roles and "clock" not in roles:
+        hours = next(
+            (at for at, name in enumerate(own) if name in ("time", "timeutc", "czas", "hora", "zeit")), None
+        )
+        days = next((at for at, name in enumerate(own) if name in names["time"] and at != hours), None)
+        days = days if roles["time"] == hours else roles["time"]
+        if hours is not None and days is not None and _holds_hours(table, hours):
+            roles |= {"time": days, "clock": hours}
+    return roles
+
+
+def require(table: Table, roles: dict[str, int], role: str) -> int:
+    if role not in roles:
+        numbered = "" if table.headed else " It has no header, so columns are numbered from 1."
+        raise table.error(
+            f"no column is known to be '{role}' among {some(filter(None, table.header), 12)}.{numbered} Add "
+            f"it, or name it with `columns: {{{role}: ...}}`."
+        )
+    return roles[role]
+
+
+def row_times(table: Table, roles: dict[str, int], layout: Layout = UNKNOWN) -> Times:
+    """The `time` of each row."""
+    column = require(table, roles, "time")
+    times = read_times(table, column, clock=roles.get("clock"), day_first=layout.day_first)
+    if (layout.zone == "UTC" or plain(table.header[column]).endswith("utc")) and not times.aware.any():
+        return replace(times, offset=np.where(times.given, 0, times.offset))
+    return times
+
+
+def row_assets(table: Table, column: int) -> tuple[list[str], np.ndarray]:
+    """The names in an asset column, and which of them each row has."""
+    names, codes = table.labels(column)
+    if "" in names:
+        table.refuse(codes == names.index(""), column, "needs an asset. Fill it in, or remove the row.")
+    return names, codes

@@ -1,0 +1,162 @@
+"""Delimited text and rows of cells, as tables."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from harness.core.errors import InputError
+from harness.inputs.header import SEARCHED_ROWS, Header, find_header, is_note, trim
+from harness.inputs.layouts import BAR
+from harness.inputs.table import Table, flags, plain
+
+# What spreadsheets save. Guesses among all code pages go wrong on a few accents, so others are declared.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NUMERIC = {*BAR, "volume", "adjclose", "bid", "ask"}
+
+
+def _as_utf8(raw: bytes, table: Table) -> bytes:
+    encoding = table.source.encoding
+    if encoding is None and raw.isascii():
+        return raw
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100.0).best()
+        encoding = match.encoding if match else "utf_8"
+        if encoding == "cp1252":
+            table.note("encoding", "read as Windows-1252. If names look wrong, set `encoding:`.")
+    try:
+        return raw.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    except (LookupError, ValueError) as error:
+        raise table.error(f"cannot be read as text ({error}). Set `encoding:` or save it as UTF-8.") from None
+
+
+def _lines(raw: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8", newline="")
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that gives the most rows the same width. Commas lose ties: they may be decimal marks."""
+    if lines and (stated := re.match(r'"?sep=([^\r\n"])', lines[0])):
+        return stated[1]
+
+    def agreement(separator: str) -> int:
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max("\t;|,", key=agreement)
+    return " " if 2 * agreement(best) < agreement(" ") else best
+
+
+def _assemble(table: Table, header: Header, columns: list[pa.ChunkedArray], rows: np.ndarray) -> Table:
+    """Name the columns, less the rows and the unnamed last columns that hold nothing."""
+    names = header.names or []
+    while len(columns) > 1 and columns[-1].null_count == len(rows) and not any(names[len(columns) - 1 :]):
+        columns.pop()
+
+    def fitted(level: list[str]) -> list[str]:
+        return (level + [""] * len(columns))[: len(columns)]
+
+    table = replace(
+        table,
+        header=fitted(names) if names else [str(at + 1) for at in range(len(columns))],
+        tickers=fitted(header.tickers) if header.tickers else None,
+        headed=bool(names),
+        columns=columns,
+        rows=rows,
+    )
+    if all(cells.null_count for cells in columns):
+        table = table.keep(np.logical_or.reduce([flags(pc.is_valid(cells)) for cells in columns]))
+    return trim(table)
+
+
+def from_rows(table: Table, written: Iterator[list[str]]) -> Table:
+    """A table from its rows of text, title rows included."""
+    rows = list(written)
+    header = find_header(rows)
+    width = len(header.names or (rows[header.start] if rows else []))
+    needed = max((at + 1 for at, name in enumerate(header.names or []) if name), default=width)
+    numbers, kept = [], []
+    for number, row in enumerate(rows[header.start :], header.start + 1):
+        row = [cell.strip() for cell in row]
+        if len(row) < needed or any(row[width:]):
+            if is_note(row):
+                continue
+            raise InputError(
+                f"{table.name}, row {number}: it has {len(row)} cells where the table has {width} columns. "
+                f"Give every column a cell, and put quotes round any that holds '{table.separator}'."
+            )
+        if any(row) and row != header.names:  # files joined end to end repeat their header
+            numbers.append(number)
+            kept.append(row + [""] * (width - len(row)))
+    columns = [pa.chunked_array([[row[at] or None for row in kept]], pa.string()) for at in range(width)]
+    return _assemble(table, header, columns, np.array(numbers, dtype=np.int64))
+
+
+def _by_arrow(raw: bytes, table: Table, header: Header, width: int, skipped: int) -> pa.Table | None:
+    """The columns of a rectangular file, or None when it needs reading row by row."""
+    text = {str(at): pa.string() for at in range(width)}
+    typed = dict(text)
+    if table.separator == "," and not (table.source.decimal or table.source.columns or b'"' in raw):
+        typed |= {
+            str(at): pa.float64() for at, name in enumerate(header.names or []) if plain(name) in _NUMERIC
+        }
+    block = max(1 << 22, width << 14)  # a wide file in small blocks has too many chunks
+    for types in [typed, text] if typed != text else [text]:
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(raw)[skipped:]),
+                pyarrow.csv.ReadOptions(column_names=list(text), block_size=min(block, 1 << 28)),
+                pyarrow.csv.ParseOptions(delimiter=table.separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
+            )
+        except pa.ArrowException:
+            continue
+    return None
+
+
+def from_text(table: Table, raw: bytes) -> Table:
+    """A table from the bytes of a CSV or TSV file."""
+    raw = _as_utf8(raw, table)
+    lines = list(islice(_lines(raw), SEARCHED_ROWS))
+    reader = csv.reader(lines)
+    try:
+        table.separator = separator = _separator(lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        head = list(reader)
+        header = find_header(head)
+        top = "".join(lines)
+        regular = len(head) == len(lines) and separator.isascii() and separator != " "
+        if regular and header.start < len(head) and f'{separator} "' not in top:
+            width = len(header.names or head[header.start])
+            skipped = len("".join(lines[: header.start]).encode())
+            arrow = _by_arrow(raw, table, header, width, skipped)
+            if arrow is not None and _one_row_a_line(raw, skipped, arrow, header):
+                return _assemble(table, header, arrow.columns, np.arange(len(arrow)) + header.start + 1)
+        reader = csv.reader(_lines(raw), delimiter=separator, skipinitialspace=True, strict=True)
+        return from_rows(table, reader)
+    except csv.Error as error:
+        raise InputError(
+            f"{table.name}, row {reader.line_num}: not valid CSV ({error}). Look for a stray quote mark at or "
+            "above this row."
+        ) from None
+
+
+def _one_row_a_line(raw: bytes, skipped: int, arrow: pa.Table, header: Header) -> bool:
+    """False if a quote left open swallowed lines, or if a line repeats the header."""
+    if b'"' in raw and len(arrow) != raw.count(b"\n", skipped) + (not raw.endswith(b"\n")):
+        return False
+    first = arrow.column(0)
+    return not (
+        header.names and first.type == pa.string() and pc.any(pc.equal(first, header.names[0])).as_py()
+    )

@@ -1,0 +1,125 @@
+"""Finds the header among title rows, and the notes and totals around the data."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.inputs.layouts import KEYS, PRICE_SPELLINGS
+from harness.inputs.table import MISSING, Table, plain, some, tidy
+
+SEARCHED_ROWS = 60
+DATE = re.compile(
+    r"(?i)(\w{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d{4}-?q[1-4]$|\d{4}-\d\d$|\d{8}[ T]\d"
+    r"|\d\d?[-/. ]?[a-z]{3,9}[-/., ]*\d\d|[a-z]{3,9}\.? \d\d?,? \d{4})"
+)
+_NUMBER = re.compile(r"[-+(]?[$€£¥₹]? ?[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[%KMB$€)]?$")
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean)\b")
+
+
+@dataclass(frozen=True)
+class Header:
+    """The column names, if there are any, and the index of the row after them."""
+
+    names: list[str] | None
+    start: int
+    tickers: list[str] | None = None
+
+
+def is_value(cell: str) -> bool:
+    return bool(_NUMBER.match(cell) or DATE.match(cell))
+
+
+def is_note(row: list[str]) -> bool:
+    """Whether a row holds at most a remark, and so no data."""
+    filled = [cell for cell in map(tidy, row) if cell]
+    return not filled or filled[0].startswith("#") or (len(filled) == 1 and not is_value(filled[0]))
+
+
+def split_levels(upper: list[str], lower: list[str]) -> tuple[list[str], list[str]] | None:
+    """Two header levels as (fields, tickers), whichever of them is on top."""
+    known = [
+        len({plain(name) for name in level} & PRICE_SPELLINGS) / len(set(level)) for level in (upper, lower)
+    ]
+    if known[0] == known[1]:
+        return None
+    return (upper, lower) if known[0] > known[1] else (lower, upper)
+
+
+def _two_levels(rows: list[list[str]], at: int) -> Header | None:
+    """Two-level columns as pandas writes them: a row for each level, then often the index's name."""
+    if len(rows) < at + 3 or not 1 < len(rows[at]) == len(rows[at + 1]):
+        return None
+    upper, lower, after = rows[at][1:], rows[at + 1][1:], rows[at + 2]
+    if any(map(DATE.match, rows[at] + rows[at + 1])) or not upper[0]:
+        return None
+    for column in range(1, len(upper)):  # merged cells
+        upper[column] = upper[column] or (upper[column - 1] if lower[column] else "")
+    levels = split_levels(upper, lower)
+    index_row = bool(after) and plain(after[0]) in KEYS["time"] and not any(after[1:])
+    labelled = any(plain(row[0]).rstrip("s") in KEYS["asset"] for row in rows[at : at + 2])
+    labelled &= bool(after) and bool(DATE.match(after[0]))
+    repeats = all(upper + lower) and len(set(upper)) < len(upper) and len(set(lower)) < len(lower)
+    if levels is None or not (index_row or ((labelled or repeats) and not any(map(is_value, rows[at + 1])))):
+        return None
+    return Header(["time", *levels[0]], at + 2 + index_row, ["", *levels[1]])
+
+
+def find_header(written: list[list[str]]) -> Header:
+    """The header is the fullest row of names, and one that names a time column beats any other."""
+    rows = [[tidy(cell) for cell in row] for row in written[:SEARCHED_ROWS]]
+    filled = [sum(map(bool, row)) for row in rows]
+    widest = max(filled, default=0)
+    best, first_data = None, None
+    for at, row in enumerate(rows):
+        if filled[at] < min(2, widest) or 2 * filled[at] < widest - 1:
+            continue
+        if first_data is None and (levels := _two_levels(rows, at)):
+            return levels
+        timed = any(plain(cell) in KEYS["time"] for cell in row)
+        # An unnamed index above dates, beside tickers that may be numbers.
+        indexed = not row[0] and any(DATE.match(below[0]) for below in rows[at + 1 : at + 2] if below)
+        if any(map(DATE.match, row)) or (not (timed or indexed) and any(map(is_value, row))):
+            first_data = at if first_data is None and filled[at] == widest else first_data
+        elif timed and filled[at] == widest:
+            return Header(row, at + 1)
+        elif first_data is None and (best is None or (timed, filled[at]) > best[0]):
+            best = (timed, filled[at]), at
+    if best is not None:
+        return Header(rows[best[1]], best[1] + 1)
+    # Names may be numbers, as with models 1, 2 and 3: then a column's name is text above values.
+    top = next((at for at, row in enumerate(rows) if not is_note(row)), 0)
+    pairs = zip(*rows[top : top + 2], strict=False) if len(rows) > top + 1 else ()
+    if any(name.lower() not in MISSING and not is_value(name) and is_value(cell) for name, cell in pairs):
+        return Header(rows[top], top + 1)
+    return Header(None, top)
+
+
+def trim(table: Table) -> Table:
+    """Drop a row of units below the header, and the notes and totals after the data."""
+
+    def cells(row: int) -> list[str]:
+        return [tidy(table.cell(row, column)) for column in range(len(table.columns))]
+
+    keep = np.ones(len(table), dtype=bool)
+    if len(table) > 1 and not any(map(is_value, cells(0))) and any(map(is_value, cells(1))):
+        below = cells(1)
+        # In a table with no dates this may be a case whose numbers are all blank.
+        keep[0] = (
+            not any(map(DATE.match, below))
+            and all(
+                cell.lower() in MISSING
+                for cell, value in zip(cells(0), below, strict=True)
+                if is_value(value)
+            )
+            and any(cell.lower() not in MISSING for cell in cells(0))
+        )
+    for row in range(len(table) - 1, max(len(table) - SEARCHED_ROWS, 0), -1):
+        last = cells(row)
+        total = any(map(_TOTAL.match, last)) and not all(last) and not any(map(DATE.match, last))
+        if not (total or is_note(last) or _TOTAL.fullmatch(last[0] if is_value(cells(0)[0]) else "")):
+            break
+        keep[row] = False
+    if skipped := [str(table.rows[row]) for row in np.flatnonzero(~keep) if any(cells(int(row)))]:
+        table.note("skipped_rows", f"skipped as units, totals or notes: row {some(skipped)}.")
+    return table.keep(keep)

@@ -1,0 +1,116 @@
+"""Columns of numbers, as people and vendors write them."""
+
+import re
+from contextlib import suppress
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.core.types import Floats
+from harness.inputs.header import DATE, is_value
+from harness.inputs.table import Table, blanked, distinct_text, flags, is_text
+
+_SIGN = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|INR|Rs\.?|zł|kr"
+_PARTS = (
+    rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{_SIGN})? ?(?P<inner>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
+    rf"(?P<power>[eE][-+]?\d{{1,3}})? ?(?P<unit>[%kKMB])? ?(?P<after>{_SIGN})?(?P<close>\)?)$"
+)
+_POWERS = {"k": 3, "K": 3, "M": 6, "B": 9}
+_OTHER = {".": ",", ",": "."}
+# Digits under each decimal mark. Groups of two are India's lakhs and crores.
+_FITS = {
+    mark: rf"^(\d*|[1-9]\d{{0,2}}([{other}' ]\d{{2,3}})*[{other}' ]\d{{3}})([{mark}]\d*)?$"
+    for mark, other in _OTHER.items()
+}
+
+
+def _table_mark(table: Table) -> str | None:
+    """The decimal mark that the first rows of all columns show, for a column that does not show its own."""
+    if not table.marks:
+        text = [at for at, cells in enumerate(table.columns[:40]) if is_text(cells)]
+        cells = {cell.strip("-+$€£¥₹%KMB ") for at in text for cell in table.sample(at, 20)}
+        fits = [{mark for mark in _FITS if re.match(_FITS[mark], cell)} for cell in cells]
+        shown = {mark for fit in fits if len(fit) == 1 for mark in fit}
+        table.marks.append(shown.pop() if len(shown) == 1 else None)
+    return table.marks[0]
+
+
+def read_numbers(table: Table, column: int, percent: Literal["fraction", "points"] | None = None) -> Floats:
+    """NaN where blank. `5%` is 0.05 as a "fraction", 5 in "points", and otherwise an error."""
+    cells = table.columns[column]
+    if not is_text(cells):
+        if pa.types.is_temporal(cells.type):
+            table.refuse(flags(pc.is_valid(cells)), column, "is a time, not a number. Check `columns:`.")
+            return np.full(len(table), np.nan)
+        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy())
+    usual = table.source.decimal or _table_mark(table)
+    # Semicolons are what spreadsheets save where 1.234 is over a thousand.
+    if usual == "." or (usual is None and table.separator != ";"):
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(cells.cast(pa.float64()).to_numpy())
+
+    written, codes = distinct_text(cells)
+    text = blanked(written)
+    for odd, ordinary in (("\u2212", "-"), ("\u2019", "'")):
+        text = pc.replace_substring(text, odd, ordinary)
+    matched = pc.extract_regex(text, _PARTS)
+    part = {field.name: values for field, values in zip(matched.type, matched.flatten(), strict=True)}
+    fits = {mark: flags(pc.match_substring_regex(part["digits"], _FITS[mark])) for mark in _FITS}
+    has = {name: flags(pc.not_equal(values, "")) for name, values in part.items()}
+    valid = (fits["."] | fits[","]) & (has["open"] == has["close"]) & ~(has["sign"] & has["inner"])
+    filled = flags(pc.is_valid(text))
+    table.refuse((filled & ~valid)[codes], column, "is not a number. Correct it, or leave the cell empty.")
+
+    only = {mark: (fits[mark] & ~fits[other])[codes] for mark, other in _OTHER.items()}
+    shown = (
+        max(only, key=lambda mark: only[mark].sum()) if any(rows.any() for rows in only.values()) else None
+    )
+    mark = table.source.decimal or shown or usual
+    if mark is None:
+        doubtful = flags(pc.match_substring_regex(part["digits"], "[.,]" if table.separator == ";" else ","))
+        table.refuse(
+            doubtful[codes],
+            column,
+            'may have a decimal mark or a thousands mark. Set `decimal:` to "." or ",".',
+        )
+        mark = "."
+    table.refuse(
+        only[_OTHER[mark]],
+        column,
+        f"does not fit the decimal mark '{mark}' of this column. Write all its numbers one way, or set `decimal:`.",
+    )
+
+    digits = pc.replace_substring(
+        pc.replace_substring_regex(part["digits"], f"[{_OTHER[mark]}' ]", ""), mark, "."
+    )
+    in_percent = flags(pc.equal(part["unit"], "%"))
+    if percent is None:
+        table.refuse(
+            in_percent[codes], column, "is a percentage, which this column cannot hold. Check `columns:`."
+        )
+    # Units move the exponent, so that 0.7% is the very same float as 0.007.
+    power = np.array(
+        pc.fill_null(pc.if_else(has["power"], pc.utf8_ltrim(part["power"], "eE+"), None), "0").cast(
+            pa.int64()
+        )
+    )
+    for unit, shift in (_POWERS | {"%": -2 * (percent == "fraction")}).items():
+        power[flags(pc.equal(part["unit"], unit))] += shift
+    spelled = pc.binary_join_element_wise(digits, pa.array(power).cast(pa.string()), "e")
+    values = spelled.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    negative = has["open"] | has["inner"] | flags(pc.equal(part["sign"], "-"))
+    table.currencies[column] = {
+        sign for end in ("before", "after") for sign in pc.unique(part[end]).to_pylist() if sign
+    }
+    return np.asarray(np.where(negative, -values, values)[codes])
+
+
+def holds_numbers(table: Table, column: int) -> bool:
+    """Whether a column is meant to be numbers, even if a few of its cells are not."""
+    cells = table.columns[column]
+    if not is_text(cells):
+        return not pa.types.is_temporal(cells.type)
+    sample = table.sample(column, 20)
+    return 2 * sum(is_value(cell) and not DATE.match(cell) for cell in sample) >= len(sample)

@@ -1,0 +1,200 @@
+"""A study's price files, read into one market."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from harness.core.errors import InputError, SettingError, nearest
+from harness.core.market import PRICE_FIELDS, Market
+from harness.core.types import Finding, Floats, Ints, Json
+from harness.inputs.adjust import apply_factor, total_return, use_mids
+from harness.inputs.bars import Bars, read_bars
+from harness.inputs.files import read_tables
+from harness.inputs.layouts import recognise
+from harness.inputs.naming import join_periods, join_quotes
+from harness.inputs.panel import build_panel
+from harness.inputs.quality import inspect
+from harness.inputs.settings import MarketSettings
+from harness.inputs.table import Table, some, tidy
+from harness.inputs.timeline import build_timeline
+
+_SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR"}
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A market with how it was read. `wall` is each bar's local clock time; `ends` are unadjusted closes."""
+
+    market: Market
+    findings: list[Finding]
+    files: list[Json]
+    wall: Ints
+    step: int
+    ends: Floats
+
+
+def read_market(settings: MarketSettings, base: Path) -> tuple[Market, list[Finding]]:
+    """The market of `settings.prices`, whose paths are relative to `base`, and what looks wrong in it."""
+    reading = read_prices(settings, base)
+    return reading.market, reading.findings
+
+
+def read_prices(settings: MarketSettings, base: Path) -> Reading:
+    if not isinstance(settings.prices, list):
+        raise SettingError("market.prices", "a simulation has no files to read.")
+    return assemble(
+        [price_bars(table) for source in settings.prices for table in read_tables(source, base)], settings
+    )
+
+
+def price_bars(table: Table) -> Bars:
+    layout = recognise(table)
+    if layout.kind != "prices" and "close" not in table.source.columns:
+        raise table.error(
+            "it holds rates, not prices. Name it under `costs`; or, if they are prices, set `columns: {close: ...}`."
+        )
+    bars = read_bars(table, layout)
+    # The text of a large file outweighs its numbers, and only the times are quoted from here on.
+    table.columns = [
+        cells if at == bars.times.column else pa.chunked_array([pa.nulls(len(table))])
+        for at, cells in enumerate(table.columns)
+    ]
+    return bars
+
+
+def assemble(files: list[Bars], settings: MarketSettings, *, stamps_needed: bool = True) -> Reading:
+    """One market from the bars of many files. The list is emptied, to free their memory."""
+    join_quotes(files)
+    join_periods(files)
+    described, tables = [bars.describe() for bars in files], [bars.table.findings for bars in files]
+    everything = sorted({name for bars in files for name in bars.assets})
+    assets = (
+        sorted({_known(name, everything, "market.assets") for name in settings.assets or ()}) or everything
+    )
+    delistings = {
+        _known(name, everything, "market.delistings"): value for name, value in settings.delistings.items()
+    }
+    wanted = set(assets)
+    files[:] = [kept for bars in files if (kept := bars.only(wanted)) is not None and len(kept.table)]
+    if not files:
+        raise SettingError("market.assets", f"there is no price for {some(assets)}.")
+    findings = _check_currency(files, settings)
+    timeline = build_timeline(files, settings, stamps_needed=stamps_needed)
+    fields, repeats = build_panel(files, timeline, assets)
+    adjusted = {asset: bars.adjusted for bars in files if bars.adjusted for asset in bars.assets}
+    names = some((bars.table.name for bars in files), 3)
+    files.clear()
+
+    findings += repeats + use_mids(fields, assets)
+    if "close" not in fields and "mark" in fields:
+        fields |= {
+            ours: fields[mark].copy()
+            for ours, mark in (("close", "mark"), ("open", "mark_open"))
+            if mark in fields
+        }
+        findings.append(
+            Finding("mark_prices", "There are only mark prices, so they stand in for trade prices.")
+        )
+    priced = _priced(fields, assets, names, findings)
+    if len(priced) < len(assets):
+        fields = {name: np.ascontiguousarray(values[:, priced]) for name, values in fields.items()}
+        assets = [assets[at] for at in priced]
+    _check_twins(fields["close"], assets)
+    findings += total_return(fields, timeline.clock, assets, adjusted)
+
+    blank = np.isnan(fields["close"])
+    used = np.flatnonzero(~blank.all(axis=1))
+    rows = slice(used[0], used[-1] + 1)
+    columns = np.arange(len(assets))
+    ends = fields["close"][[blank.argmin(axis=0), len(blank) - 1 - blank[::-1].argmin(axis=0)], columns]
+    apply_factor(fields)
+    if blank.any():
+        for name in fields.keys() & set(PRICE_FIELDS) - {"mark", "mark_open"}:
+            fields[name][blank] = np.nan
+    market = Market(
+        timeline.clock.take(rows),
+        tuple(assets),
+        {
+            name: values[rows]
+            for name, values in fields.items()
+            if name not in PRICE_FIELDS or not np.isnan(values).all()
+        },
+        settings.instrument,
+        settings.currency,
+        {name: value for name, value in delistings.items() if name in assets},
+        excluded=tuple(sorted(set(everything) - set(assets))),
+    )
+    stamps = market.clock.opens if market.clock.intraday else timeline.wall[rows]
+    findings = merged([finding for found in tables for finding in found]) + findings + inspect(market, stamps)
+    return Reading(market, findings, described, timeline.wall[rows], timeline.step, ends)
+
+
+def merged(findings: list[Finding]) -> list[Finding]:
+    """At most three findings of a kind, however many files gave one."""
+    kinds: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in dict.fromkeys(findings):
+        kinds[finding.kind, finding.severity].append(finding)
+    return [
+        finding
+        for first, *rest in kinds.values()
+        for finding in (
+            [first, *rest]
+            if len(rest) < 3
+            else [replace(first, message=f"{first.message} ({len(rest):,} more like this.)")]
+        )
+    ]
+
+
+def _known(name: str, assets: list[str], key: str) -> str:
+    if tidy(name) not in assets:
+        raise SettingError(key, f"the prices have no asset '{name}'. {nearest(name, assets)}")
+    return tidy(name)
+
+
+def _check_currency(files: list[Bars], settings: MarketSettings) -> list[Finding]:
+    seen = {_SIGNS.get(sign, sign): bars.table.name for bars in files for sign in sorted(bars.currencies)}
+    if len(seen) > 1:
+        where = " and ".join(f"{currency} ({name})" for currency, name in list(seen.items())[:2])
+        raise InputError(f"The prices mix currencies: {where}. Convert them to one.")
+    return [
+        Finding(
+            "currency",
+            f"{name} has prices in {currency}, but `market.currency` is {settings.currency}. Nothing is converted.",
+        )
+        for currency, name in seen.items()
+        if currency.upper() != settings.currency.upper()
+    ]
+
+
+def _priced(fields: dict[str, Floats], assets: list[str], files: str, findings: list[Finding]) -> Ints:
+    """The assets that have a close at all."""
+    has = {
+        name: ~np.isnan(fields[name]).all(axis=0) if name in fields else np.zeros(len(assets), bool)
+        for name in ("close", "bid", "ask", "mark")
+    }
+    for side in ("bid", "ask", "mark"):
+        if (alone := has[side] & ~has["close"]).any():
+            raise InputError(
+                f"{assets[alone.argmax()]} has {side} prices but no trade prices and no full quote. Give the files of one "
+                "asset the same `asset:`, and check that their stamps match."
+            )
+    if not has["close"].any():
+        raise InputError(f"{files}: every close is empty. Check the export, or `columns:`.")
+    if not has["close"].all():
+        empty = some(assets[at] for at in np.flatnonzero(~has["close"]))
+        findings.append(Finding("no_prices", f"Left out for having no price at all: {empty}."))
+    return np.flatnonzero(has["close"])
+
+
+def _check_twins(close: Floats, assets: list[str]) -> None:
+    """Names alike but for case or a full stop, and never priced on the same bar, are one name mistyped."""
+    first: dict[str, int] = {}
+    for at, name in enumerate(assets):
+        twin = first.setdefault(name.casefold().rstrip("."), at)
+        if twin != at and np.isnan(close[:, twin] + close[:, at]).all():
+            raise InputError(
+                f"The prices name both '{assets[twin]}' and '{name}', which look like one asset. Spell it one way."
+            )

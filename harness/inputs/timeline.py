@@ -1,0 +1,233 @@
+"""The one clock that all price files share, and the bar of each of their rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.core.clock import Clock
+from harness.core.errors import InputError, SettingError, nearest
+from harness.core.types import DAY, HOUR, Ints
+from harness.inputs import zones
+from harness.inputs.bars import Bars
+from harness.inputs.settings import MarketSettings
+from harness.inputs.times import nanoseconds
+
+_SHORTEST_DAY = 23 * HOUR
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`rows` gives each file's rows their bar, or -1. `wall` is each bar's local clock time."""
+
+    clock: Clock
+    rows: list[Ints]
+    wall: Ints
+    step: int
+
+
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """The sorted distinct values, and the position of each value among them."""
+    steps = np.diff(values, prepend=values[:1])
+    if (steps >= 0).all():
+        new = steps > 0
+        codes = np.cumsum(new)
+        new[:1] = True
+        return values[new], codes
+    codes, found = pd.factorize(values, sort=True)
+    return found, codes
+
+
+def usual_step(stamps: Ints) -> int:
+    """The commonest gap between sorted stamps, and the shortest of those that tie."""
+    gaps, counts = np.unique(np.diff(stamps), return_counts=True)
+    return int(gaps[counts.argmax()]) if len(gaps) else DAY
+
+
+def _is_intraday(bars: Bars) -> bool | None:
+    """None when no asset has two bars to tell by."""
+    times = bars.times
+    if times.bare.all():
+        return False
+    stamps = zones.instants(times, None)
+    if len(bars.asset) > 1:  # assets' daily bars may be stamped at different hours
+        stamps = stamps[bars.asset[:, 0] == np.bincount(bars.asset[:, 0]).argmax()]
+    stamps = distinct(stamps)[0]
+    return usual_step(stamps) < _SHORTEST_DAY if len(stamps) > 1 else None
+
+
+def _side(files: list[Bars], settings: MarketSettings, needed: bool) -> str | None:
+    """Which end of a bar its stamp marks."""
+    side = settings.stamps or files[0].stamps
+    for bars in files:
+        if needed and not (settings.stamps or bars.stamps):
+            raise SettingError(
+                "market.stamps",
+                f"{bars.table.name} has bars stamped with a time of day. Add `stamps: open` if a stamp marks the "
+                "start of its bar, or `stamps: close` if it marks the end.",
+            )
+        if needed and bars.stamps not in (None, side):
+            raise SettingError(
+                "market.stamps",
+                f"{bars.table.name} stamps each bar at its {bars.stamps}, not its {side}. All prices must be stamped at the same end.",
+            )
+    return side
+
+
+def _union(files: list[Bars], keys: list[Ints]) -> tuple[Ints, list[Ints]]:
+    """Mark prices add no bars of their own."""
+    parts = [distinct(values) for values in keys]
+    traded = [found for (found, _), bars in zip(parts, files, strict=True) if bars.quote != "mark"]
+    if len(parts) == 1:
+        return parts[0][0], [parts[0][1]]
+    union = np.unique(np.concatenate(traded or [found for found, _ in parts]))
+    return union, [positions(union, found)[codes] for found, codes in parts]
+
+
+def positions(known: Ints, values: Ints) -> Ints:
+    """Where each value is in the sorted `known`, or -1."""
+    at = np.searchsorted(known, values).clip(max=len(known) - 1)
+    return np.where(known[at] == values, at, -1)
+
+
+def _calendar(name: str, first: int, last: int) -> Any:
+    import exchange_calendars
+
+    known = exchange_calendars.get_calendar_names()
+    if name.upper() not in map(str.upper, known):
+        raise SettingError("market.calendar", f"'{name}' is not an exchange calendar. {nearest(name, known)}")
+    name = next(own for own in known if own.upper() == name.upper())
+    start, end = zones.index(np.array([first, last]) * DAY)
+    try:
+        return exchange_calendars.get_calendar(name, start=start, end=end + pd.Timedelta(days=1))
+    except (ValueError, exchange_calendars.errors.CalendarError) as error:
+        raise SettingError("market.calendar", f"{name} does not cover these prices. {error}") from None
+
+
+def _sessions(calendar: Any) -> tuple[Ints, Ints, Ints]:
+    opens, closes = (nanoseconds(pd.DatetimeIndex(times)) for times in (calendar.opens, calendar.closes))
+    return nanoseconds(calendar.sessions) // DAY, opens, closes
+
+
+def build_timeline(files: list[Bars], settings: MarketSettings, *, stamps_needed: bool = True) -> Timeline:
+    zone = zones.zone_named(settings.timezone, "market.timezone")
+    kinds = {kind: bars for bars in files if (kind := _is_intraday(bars)) is not None}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds[True].table.name} has intraday bars and {kinds[False].table.name} has daily or longer ones. "
+            "Resample them to one bar size."
+        )
+    if settings.calendar and settings.instrument == "perpetual":
+        raise SettingError("market.calendar", "a perpetual trades round the clock. Remove this key.")
+    if True in kinds:
+        return _timed(files, settings, zone, _side(files, settings, stamps_needed), intraday=True)
+    if settings.instrument == "perpetual" and any(not bars.times.bare.all() for bars in files):
+        midday = any((bars.times.wall % DAY).any() for bars in files)
+        if midday or all(bars.times.aware.all() for bars in files):
+            return _timed(
+                files, settings, zone, _side(files, settings, midday and stamps_needed), intraday=False
+            )
+    return _dated(files, settings, zone)
+
+
+def _timed(
+    files: list[Bars], settings: MarketSettings, zone: str | None, side: str | None, *, intraday: bool
+) -> Timeline:
+    """Bars whose stamps are instants."""
+    own = [zones.own_zone(bars.times, zone) for bars in files]
+    floating = [
+        bars for bars, local in zip(files, own, strict=True) if local is None and not bars.times.aware.all()
+    ]
+    if floating and (any(own) or settings.calendar or any(bars.times.aware.any() for bars in files)):
+        raise zones.zone_needed(floating[0].table.place(int(floating[0].times.aware.argmin())))
+    stamps, rows = _union(
+        files, [zones.instants(bars.times, local) for bars, local in zip(files, own, strict=True)]
+    )
+    step = usual_step(stamps)
+    # A day or a month is not always the same length, so a bar near that length lasts until the next.
+    reach = step if intraday else step + max(step // 8, HOUR)
+    gaps = np.diff(stamps)
+    lengths = np.where(gaps <= reach, gaps, step)
+    if side == "close":
+        opens, closes = stamps - np.append(step, lengths), stamps
+    else:
+        opens, closes = stamps, stamps + np.append(lengths, step)
+
+    shown = zone or next(
+        (name for bars, local in zip(files, own, strict=True) if (name := local or bars.times.zone)), None
+    )
+    if settings.calendar:
+        calendar = _calendar(settings.calendar, stamps[0] // DAY - 1, stamps[-1] // DAY + 1)
+        _, starts, ends = _sessions(calendar)
+        shown = shown or str(calendar.tz)
+        # The bar that runs into a session's end, or out of its start, is a short one.
+        if side == "close":
+            start = starts[(np.searchsorted(starts, closes) - 1).clip(0)]
+            opens = np.where((start > opens) & (start < closes), start, opens)
+        else:
+            end = ends[np.searchsorted(ends, opens, side="right").clip(max=len(ends) - 1)]
+            closes = np.where((end > opens) & (end < closes), end, closes)
+    wall = zones.wall_clock(stamps, shown)
+    if shown is None and not floating:
+        wall = wall.copy()
+        for bars, at in zip(files, rows, strict=True):
+            wall[at[at >= 0]] = bars.times.wall[at >= 0]
+    days = np.maximum.accumulate(wall // DAY)
+    if not intraday and (np.diff(days) == 0).any():
+        raise InputError(
+            "The daily bars of a perpetual must all be stamped at the same time of day. Resample them alike."
+        )
+    labels = (
+        zones.index(stamps, None if floating else shown or "UTC") if intraday else zones.index(days * DAY)
+    )
+    clock = Clock(
+        labels.rename("time"), days.astype("datetime64[D]"), opens, closes, intraday, True, zone, not floating
+    )
+    return Timeline(clock, rows, wall, step)
+
+
+def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Timeline:
+    """Daily, weekly or monthly bars, known by their dates."""
+    days, rows = _union(files, [zones.dates(bars.times, zone) for bars in files])
+    for bars in files:
+        times = bars.times
+        if zone is None and times.aware.any() and (times.wall % DAY)[times.aware].any():
+            bars.table.note(
+                "daily_stamps",
+                "daily bars have a time of day, and are dated as written. If the exchange's date differs, set `market.timezone`.",
+            )
+    step = usual_step(days * DAY) // DAY
+    perpetual = settings.instrument == "perpetual"
+    first, last = days, days
+    long_bars = len(days) > 2 and np.diff(days).min() > 3
+    side = _side(files, settings, perpetual) if long_bars else None
+    if side == "open":
+        last = np.append(days[1:], days[-1] + step) - 1
+    elif side == "close":
+        first = np.append(days[0] - step, days[:-1]) + 1
+    opens, closes = zones.midnights(first, zone), zones.midnights(last + 1, zone)
+    if settings.calendar:
+        if long_bars and side is None:
+            raise SettingError(
+                "market.stamps",
+                "to give weekly or monthly bars their sessions, say whether a date marks the bar's `open` or its `close`.",
+            )
+        sessions, starts, ends = _sessions(_calendar(settings.calendar, first[0], last[-1]))
+        begin, stop = np.searchsorted(sessions, first), np.searchsorted(sessions, last, side="right")
+        if (closed := begin >= stop).any():
+            raise SettingError(
+                "market.calendar",
+                f"{settings.calendar} has no session on {days[closed].astype('datetime64[D]')[0]}, but the prices have a bar "
+                f"then ({closed.sum():,} such bars). Remove those rows, or choose another calendar.",
+            )
+        opens, closes = starts[begin], ends[stop - 1]
+    exact = perpetual or bool(settings.calendar)
+    zone = zone or ("UTC" if perpetual else None)
+    labels = zones.index(days * DAY).rename("time")
+    return Timeline(
+        Clock(labels, days.astype("datetime64[D]"), opens, closes, False, exact, zone),
+        rows,
+        days * DAY,
+        step * DAY,
+    )

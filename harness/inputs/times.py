@@ -1,0 +1,263 @@
+"""Columns of dates and times, read to the clock time and the offset that were written."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.core.types import DAY, HOUR, SECOND, Bools, Ints
+from harness.inputs.table import Table, blanked, distinct_text, flags, is_text
+
+NONE = np.iinfo(np.int64).min  # also NumPy's NaT
+TIME_OF_DAY = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?$"
+_PARTS = (
+    r"(?i)^(?P<date>.*?)(?:[ T_,]+(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
+    r"|(?P<packed>\d{6})) ?(?P<half>[ap]m)? ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?$"
+)
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+# Dates are first respelled with dashes, and with month names as M1 to M12, which no locale changes.
+_ONE_WAY = (
+    "%Y-%m-%d",
+    "%d-M%m-%Y",
+    "M%m-%d-%Y",
+    "%Y-M%m-%d",
+    "%d-M%m-%y",
+    "M%m-%d-%y",
+    "%Y-%m",
+    "M%m-%Y",
+    "%Y-M%m",
+)
+_ORDERS = {"day": ("%d-%m-%Y", "%d-%m-%y"), "month": ("%m-%d-%Y", "%m-%d-%y")}
+_PACKED = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_EXCEL_1970 = 25569
+_UNREADABLE = (
+    "is not a date or time. Write it as 2024-01-31 or 2024-01-31 16:00+00:00, or set `date_format:`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """`wall` is the clock time as written, in nanoseconds, and NONE where blank.
+
+    `offset` is its lead on UTC, NONE where the cell gives none. `bare` cells have a date only.
+    """
+
+    table: Table
+    column: int
+    wall: Ints
+    offset: Ints
+    bare: Bools
+    zone: str | None = None  # named by a typed column
+
+    @property
+    def given(self) -> Bools:
+        return np.asarray(self.wall != NONE)
+
+    @property
+    def aware(self) -> Bools:
+        return np.asarray(self.offset != NONE)
+
+    def refuse(self, wrong: Bools, problem: str) -> None:
+        self.table.refuse(wrong, self.column, problem)
+
+    def required(self) -> "Times":
+        self.refuse(~self.given, "needs a date. Fill it in, or remove the row.")
+        return self
+
+
+def nanoseconds(stamps: pd.DatetimeIndex) -> Ints:
+    """Since 1970: UTC if the stamps have a zone. NONE where missing or beyond what nanoseconds can hold."""
+    stamps = stamps.tz_convert(None) if stamps.tz else stamps
+    if stamps.unit != "ns":
+        stamps = stamps.where((stamps > "1700-01-01") & (stamps < "2250-01-01")).as_unit("ns")
+    return stamps.to_numpy().view(np.int64)
+
+
+def _everywhere(value: Any, count: int) -> Any:
+    return np.broadcast_to(value, count)
+
+
+def read_times(
+    table: Table, column: int, *, clock: int | None = None, day_first: bool | None = None
+) -> Times:
+    """Read a column, joined with the time of day in the column `clock` if there is one."""
+    cells, count = table.columns[column], len(table)
+    if clock is not None:
+        days = pc.replace_substring_regex(cells.cast(pa.string()), r" 00:00:00(\.0+)?$", "")
+        hours = pc.utf8_lpad(pc.utf8_trim_whitespace(table.columns[clock].cast(pa.string())), 4, "0")
+        cells = pc.binary_join_element_wise(
+            days, pc.replace_substring_regex(hours, r"^(\d{4})$", r"\100"), " "
+        )
+    if pa.types.is_temporal(cells.type):
+        stamps = pd.DatetimeIndex(cells.to_pandas())
+        wall = nanoseconds(stamps.tz_localize(None))
+        table.refuse((wall == NONE) & ~stamps.isna(), column, _UNREADABLE)
+        if stamps.tz is None:
+            dated = not (wall[wall != NONE] % DAY).any()
+            return Times(table, column, wall, _everywhere(NONE, count), _everywhere(dated, count))
+        offset = np.where(wall == NONE, NONE, wall - nanoseconds(stamps))
+        return Times(table, column, wall, offset, _everywhere(False, count), getattr(stamps.tz, "key", None))
+    if not table.source.date_format and (quick := _iso(table, column, cells)):
+        return quick
+    written, codes = distinct_text(cells)
+    text = blanked(written)
+    read = _by_format(table, text) or _numeric(text) or _spelled(table, column, text, codes, day_first)
+    wall, offset, bare = (np.broadcast_to(values, len(text))[codes] for values in read)
+    table.refuse((wall == NONE) & flags(pc.is_valid(text))[codes], column, _UNREADABLE)
+    return Times(table, column, wall, np.where(wall == NONE, NONE, offset), bare)
+
+
+def _iso(table: Table, column: int, cells: pa.ChunkedArray) -> Times | None:
+    """The fast path: ISO 8601 throughout, with no offset or in UTC."""
+    first = cells[0].as_py() if is_text(cells) and not cells.null_count else ""
+    match = re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.]+(Z|\+00:00)?)?", first)
+    if not match or (match[2] and not pc.all(pc.ends_with(cells, match[2])).as_py()):
+        return None
+    with suppress(pa.ArrowInvalid):
+        wall = cells.cast(pa.timestamp("ns", "UTC" if match[2] else None)).cast(pa.int64()).to_numpy()
+        offset = _everywhere(0 if match[2] else NONE, len(wall))
+        return Times(table, column, wall, offset, pc.binary_length(cells).to_numpy() == 10)
+    return None
+
+
+_Read = tuple[Ints, Ints | int, Bools | bool]  # wall, offset and bare, for each distinct text
+
+
+def _strptime(text: Any, pattern: str) -> Ints:
+    return nanoseconds(pd.DatetimeIndex(pd.to_datetime(text, format=pattern, errors="coerce", utc=True)))
+
+
+def _by_format(table: Table, text: pa.Array) -> _Read | None:
+    """The user's pattern, for the whole cell. Other date columns of the file may be written another way."""
+    pattern = table.source.date_format
+    if not pattern:
+        return None
+    try:
+        wall = _strptime(text.to_pandas(), pattern)
+    except (ValueError, re.error) as error:
+        raise table.error(
+            f"`date_format: {pattern}` is not a strptime pattern such as %d/%m/%Y ({error})."
+        ) from None
+    if (wall == NONE).all() or "%z" in pattern.lower():
+        return None  # `_spelled` takes the date's part of the pattern, and keeps each offset
+    timed = re.search("%[HIT]", pattern)
+    return (wall, NONE, not timed) if timed or ((wall != NONE) == flags(pc.is_valid(text))).all() else None
+
+
+def _numeric(text: pa.Array) -> _Read | None:
+    """Packed digits such as 20240131, spreadsheet serials, or epochs in seconds to nanoseconds."""
+    given = flags(pc.is_valid(text))
+    numeric = flags(pc.match_substring_regex(text, r"^-?\d{1,19}([.,]\d*)?([eE]\+?\d\d?)?$"))
+    if not numeric.any() or 2 * numeric.sum() < given.sum():
+        return None
+    text = pc.replace_substring(pc.if_else(numeric, text, "0"), ",", ".")
+    values = text.cast(pa.float64()).to_numpy()
+    size = float(np.median(np.abs(values[numeric])))
+    if pattern := _PACKED.get(len(str(int(size)))):
+        packed = pc.replace_substring_regex(text, r"\.0*$", "")
+        whole = flags(pc.equal(pc.utf8_length(packed), len(str(int(size)))))
+        wall = np.where(whole, _strptime(packed.to_pandas(), pattern), NONE)
+        if 2 * (wall != NONE).sum() >= numeric.sum():
+            return wall, NONE, "%H" not in pattern
+    if 10_000 <= size < 80_000 and values.min() >= 0:
+        seconds = np.rint((np.clip(values, 0, 80_000) - _EXCEL_1970) * 86_400).astype(np.int64)
+        return (
+            np.where((values >= 367) & (values < 80_000), seconds * SECOND, NONE),
+            NONE,
+            not (values % 1).any(),
+        )
+    largest = np.abs(values).max()
+    if largest < 1e8 and not (np.abs(values) % 86_400 == 0).all():
+        return np.full(len(values), NONE), NONE, False
+    # Vendors have changed unit within a file. Near 1970 a row's size says nothing, so the largest decides.
+    units = SECOND // 1000 ** np.searchsorted([1e10, 1e13, 1e16], np.abs(values))
+    if not (values * units > 6e17)[numeric].all():
+        units = np.full(len(values), SECOND // 1000 ** np.searchsorted([1e10, 1e13, 1e16], largest))
+    numeric &= np.abs(values * units) < 8e18
+    micros = np.rint(np.where(numeric, values * (units / 1000), 0)).astype(np.int64)
+    return np.where(numeric, micros * 1000, NONE), 0, False
+
+
+def _spelled(table: Table, column: int, text: pa.Array, codes: Ints, day_first: bool | None) -> _Read:
+    matched = pc.extract_regex(text, _PARTS)
+    part = {field.name: values for field, values in zip(matched.type, matched.flatten(), strict=True)}
+    has = {name: flags(pc.not_equal(values, "")) for name, values in part.items()}
+
+    def number(name: str, width: int = 0) -> Ints:
+        digits = pc.utf8_rpad(pc.if_else(has[name], part[name], "0"), width, "0")
+        return np.asarray(digits.cast(pa.int64()))
+
+    packed = number("packed")
+    hour, minute, second = (
+        number("hour") + packed // 10_000,
+        number("minute") + packed // 100 % 100,
+        number("second") + packed % 100,
+    )
+    valid = (hour < np.where(has["half"], 13, 24)) & (minute < 60) & (second < 60) & (number("hours") < 15)
+    hour = np.where(has["half"], hour % 12 + 12 * flags(pc.equal(pc.utf8_lower(part["half"]), "pm")), hour)
+    lead = (number("hours") * HOUR + number("minutes") * 60 * SECOND) * np.where(
+        flags(pc.equal(part["sign"], "-")), -1, 1
+    )
+    dates, which = distinct_text(pa.chunked_array([part["date"]]))
+    days = _dates(table, column, dates.to_pylist(), which[codes], day_first)[which]
+    wall = days + (hour * 3600 + minute * 60 + second) * SECOND + number("part", 9)
+    offset = np.where(has["utc"] | has["sign"], lead, NONE)
+    return np.where(valid & (days != NONE), wall, NONE), offset, ~(has["hour"] | has["packed"])
+
+
+def _respelled(date: str) -> str:
+    if quarter := re.fullmatch(r"(?i)(\d{4})[- :]?q([1-4])", date):
+        return f"{quarter[1]}-{3 * int(quarter[2]) - 2}"
+    if re.fullmatch(r"\d{8}", date):
+        return f"{date[:4]}-{date[4:6]}-{date[6:]}"
+    words = []
+    for word in re.findall(r"\d+|[^\d\s\-/.,年月日]+", date.lower()):
+        months = [at for at, name in enumerate(_MONTHS, 1) if len(word) > 2 and name.startswith(word)]
+        if months or not (word.startswith(_WEEKDAYS) or word in ("st", "nd", "rd", "th")):
+            words.append(f"M{months[0]}" if months else word)
+    return "-".join(words)
+
+
+def _dates(table: Table, column: int, written: list[str], codes: Ints, day_first: bool | None) -> Ints:
+    """Midnight of each date. The whole column settles whether the day or the month comes first."""
+    spelled = np.array([_respelled(date) for date in written], dtype=object)
+
+    def fill(days: Ints, text: Any, patterns: tuple[str, ...]) -> Ints:
+        days = days.copy()
+        for pattern in patterns:
+            if (todo := (days == NONE) & (spelled != "")).any():
+                days[todo] = _strptime(text[todo], pattern)
+        return days
+
+    days = np.full(len(written), NONE)
+    if pattern := table.source.date_format:
+        days = fill(days, np.array(written, dtype=object), (re.split("[ T]*%[HIT]", pattern)[0] or pattern,))
+        return fill(days, spelled, _ONE_WAY[:1])
+    days = fill(days, spelled, _ONE_WAY)
+    orders = {order: fill(days, spelled, patterns) for order, patterns in _ORDERS.items()}
+    day, month = sorted(orders.values(), key=lambda read: int((read == NONE)[codes].sum()))
+    remedy = 'Set `date_format:`, such as "%d/%m/%Y" or "%m/%d/%Y".'
+    if ((day == NONE) == (month == NONE)).all():
+        if day_first is None:
+            table.refuse((day != month)[codes], column, f"may have the day or the month first. {remedy}")
+        day = orders["day" if day_first else "month"]
+    table.refuse(
+        ((day == NONE) & (month != NONE))[codes],
+        column,
+        "has its day and month the other way round from other rows. Write all dates one way.",
+    )
+    short = np.array([not re.search(r"\d{4}", date) for date in spelled]) & (day != NONE)
+    if short.any():
+        table.refuse(
+            (short & (day > 2.4e18))[codes], column, "does not say its century. Write years in full."
+        )
+        year_first = _strptime(spelled[short], "%y-%m-%d")
+        if (year_first != NONE).all() and np.ptp(year_first) < np.ptp(day[short]):
+            table.refuse(short[codes], column, f"may have the year first or last. {remedy}")
+    return day

@@ -25,6 +25,7 @@ class Clock:
     intraday: bool = False
     exact: bool = False
     zone: str | None = "UTC"  # of stamps with no offset in any file; None when the study does not say
+    exchange_zone: str | None = None  # where `dates` are local, if only a calendar or the prices say
     anchored: bool = True  # false when intraday stamps have no offset and no zone, and stand as if in UTC
 
     @classmethod

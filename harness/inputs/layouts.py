@@ -44,6 +44,17 @@ RATES = KEYS | names(
     mark="markprice",
     interval_hours="fundingintervalhours",
 )
+FORECASTS = KEYS | names(
+    p="prob probability proba pup forecast prediction pred",
+    issued_at="issued issuetime",
+    trained_through="trainedthru traineduntil trainend",
+    model="modelname",
+    version="modelversion",
+    vintage="datavintage",
+)
+FORECASTS["time"] += ("origin",)
+OUTCOMES = KEYS | names(outcome="result label", resolved_at="resolved knownat releasedat", vintage="")
+OUTCOMES["time"] += ("origin",)
 PRICE_SPELLINGS = frozenset(name for role in PRICES.keys() - KEYS.keys() for name in PRICES[role])
 
 
@@ -57,7 +68,7 @@ class Layout:
     first_row: str = ""  # for files with no header, which `columns` then supplies; "-" is not used
     columns: str = ""
     roles: Mapping[str, str] = field(default_factory=dict)
-    kind: Literal["prices", "funding", "annual_pct"] = "prices"
+    kind: Literal["prices", "funding", "annual_pct", "rates"] = "prices"
     stamps: Literal["open", "close"] | None = None
     zone: str | None = None
     day_first: bool | None = None
@@ -108,7 +119,7 @@ LAYOUTS = (
     Layout("yfinance history", "^(?!.*adjclose).*dividends.* stocksplits", stamps="open", adjusted=True),
     Layout("FRED", f"^(observation)?date {_FRED_RATES}$", kind="annual_pct"),
     Layout("funding rates", r"^(?!.*\b(close|price|last|bid)\b).*fundingrate", kind="funding"),
-    Layout("rates", r"^(?!.*\b(close|price|last|bid)\b).*\b(rate|annualpct)\b", kind="annual_pct"),
+    Layout("rates", r"^(?!.*\b(close|price|last|bid)\b).*\b(rate|annualpct)\b", kind="rates"),
 )
 UNKNOWN = Layout("")
 
@@ -121,6 +132,11 @@ def recognise(table: Table) -> Layout:
     if layout.columns:
         table.header = [name.strip("-") for name in layout.columns.split()]
     return layout
+
+
+def holds_rates(table: Table, layout: Layout) -> bool:
+    named = table.source.columns
+    return "rate" in named or (layout.kind != "prices" and "close" not in named)
 
 
 def from_filename(table: Table, layout: Layout, part: str) -> str | None:

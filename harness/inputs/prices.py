@@ -1,7 +1,6 @@
 """A study's price files, read into one market."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +12,12 @@ from harness.core.types import Finding, Floats, Ints, Json
 from harness.inputs.adjust import apply_factor, total_return, use_mids
 from harness.inputs.bars import Bars, read_bars
 from harness.inputs.files import read_tables
-from harness.inputs.layouts import recognise
+from harness.inputs.layouts import Layout, holds_rates, recognise
 from harness.inputs.naming import join_periods, join_quotes
 from harness.inputs.panel import build_panel
 from harness.inputs.quality import inspect
 from harness.inputs.settings import MarketSettings
-from harness.inputs.table import Table, some, tidy
+from harness.inputs.table import Table, merged, some, tidy
 from harness.inputs.timeline import build_timeline
 
 _SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR"}
@@ -46,13 +45,17 @@ def read_prices(settings: MarketSettings, base: Path) -> Reading:
     if not isinstance(settings.prices, list):
         raise SettingError("market.prices", "a simulation has no files to read.")
     return assemble(
-        [price_bars(table) for source in settings.prices for table in read_tables(source, base)], settings
+        [
+            price_bars(table, recognise(table))
+            for source in settings.prices
+            for table in read_tables(source, base)
+        ],
+        settings,
     )
 
 
-def price_bars(table: Table) -> Bars:
-    layout = recognise(table)
-    if layout.kind != "prices" and "close" not in table.source.columns:
+def price_bars(table: Table, layout: Layout) -> Bars:
+    if holds_rates(table, layout):
         raise table.error(
             "it holds rates, not prices. Name it under `costs`; or, if they are prices, set `columns: {close: ...}`."
         )
@@ -130,22 +133,6 @@ def assemble(files: list[Bars], settings: MarketSettings, *, stamps_needed: bool
     stamps = market.clock.opens if market.clock.intraday else timeline.wall[rows]
     findings = merged([finding for found in tables for finding in found]) + findings + inspect(market, stamps)
     return Reading(market, findings, described, timeline.wall[rows], timeline.step, ends)
-
-
-def merged(findings: list[Finding]) -> list[Finding]:
-    """At most three findings of a kind, however many files gave one."""
-    kinds: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in dict.fromkeys(findings):
-        kinds[finding.kind, finding.severity].append(finding)
-    return [
-        finding
-        for first, *rest in kinds.values()
-        for finding in (
-            [first, *rest]
-            if len(rest) < 3
-            else [replace(first, message=f"{first.message} ({len(rest):,} more like this.)")]
-        )
-    ]
 
 
 def _known(name: str, assets: list[str], key: str) -> str:

@@ -28,7 +28,7 @@ _MESSAGES = {
 _NOTES = ("missing_bars", "outside_range", "ends_early")
 
 
-def long_gaps(stamps: Ints, step: int) -> Bools:
+def _long_gaps(stamps: Ints, step: int) -> Bools:
     """For each bar, whether more than a weekend and its holidays has passed since the last."""
     return np.asarray(np.diff(stamps, prepend=stamps[:1]) > max(6 * DAY, 1.6 * step))
 
@@ -64,7 +64,7 @@ def inspect(market: Market, stamps: Ints) -> list[Finding]:
             found["missing_bars"].append((asset, int(rows[(np.diff(rows) > 1).argmax()]) + 1, missing))
         if rows[-1] < len(market) - 1 and asset not in market.final_values:
             found["ends_early"].append((asset, int(rows[-1]), 1))
-    if (gaps := long_gaps(stamps, step)).any():
+    if (gaps := _long_gaps(stamps, step)).any():
         found["long_gap"] = [("all assets, until", int(gaps.argmax()), int(gaps.sum()))]
     findings = []
     for kind, message in _MESSAGES.items():

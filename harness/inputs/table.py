@@ -1,6 +1,7 @@
 """A table's cells, whatever held them, with the names and row numbers that its user sees."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -49,6 +50,22 @@ def some(names: Iterable[str], limit: int = 5) -> str:
     names = list(names)
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def merged(findings: list[Finding]) -> list[Finding]:
+    """At most three findings of a kind, however many files gave one."""
+    kinds: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in dict.fromkeys(findings):
+        kinds[finding.kind, finding.severity].append(finding)
+    return [
+        finding
+        for first, *rest in kinds.values()
+        for finding in (
+            [first, *rest]
+            if len(rest) < 3
+            else [replace(first, message=f"{first.message} ({len(rest):,} more like this.)")]
+        )
+    ]
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:

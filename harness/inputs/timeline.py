@@ -182,7 +182,15 @@ def _timed(
         zones.index(stamps, None if floating else shown or "UTC") if intraday else zones.index(days * DAY)
     )
     clock = Clock(
-        labels.rename("time"), days.astype("datetime64[D]"), opens, closes, intraday, True, zone, not floating
+        labels.rename("time"),
+        days.astype("datetime64[D]"),
+        opens,
+        closes,
+        intraday,
+        True,
+        zone,
+        shown,
+        not floating,
     )
     return Timeline(clock, rows, wall, step)
 
@@ -199,7 +207,7 @@ def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Tim
             )
     step = usual_step(days * DAY) // DAY
     perpetual = settings.instrument == "perpetual"
-    first, last = days, days
+    first, last, exchange_zone = days, days, None
     long_bars = len(days) > 2 and np.diff(days).min() > 3
     side = _side(files, settings, perpetual) if long_bars else None
     if side == "open":
@@ -213,7 +221,9 @@ def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Tim
                 "market.stamps",
                 "to give weekly or monthly bars their sessions, say whether a date marks the bar's `open` or its `close`.",
             )
-        sessions, starts, ends = _sessions(_calendar(settings.calendar, first[0], last[-1]))
+        calendar = _calendar(settings.calendar, first[0], last[-1])
+        exchange_zone = str(calendar.tz)
+        sessions, starts, ends = _sessions(calendar)
         begin, stop = np.searchsorted(sessions, first), np.searchsorted(sessions, last, side="right")
         if (closed := begin >= stop).any():
             raise SettingError(
@@ -226,7 +236,7 @@ def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Tim
     zone = zone or ("UTC" if perpetual else None)
     labels = zones.index(days * DAY).rename("time")
     return Timeline(
-        Clock(labels, days.astype("datetime64[D]"), opens, closes, False, exact, zone),
+        Clock(labels, days.astype("datetime64[D]"), opens, closes, False, exact, zone, exchange_zone),
         rows,
         days * DAY,
         step * DAY,

@@ -1,0 +1,125 @@
+"""How files were read and what looks wrong in them, as plain data."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from harness.core.market import Market
+from harness.core.types import DAY, Ints, Json
+from harness.inputs import zones
+from harness.inputs.columns import find_roles, row_assets, row_times
+from harness.inputs.files import read_tables, stem
+from harness.inputs.layouts import RATES, Layout, from_filename, holds_rates, recognise
+from harness.inputs.prices import Reading, assemble, price_bars, read_prices
+from harness.inputs.quality import duration
+from harness.inputs.rates import rate_column, rate_values, to_the_second
+from harness.inputs.settings import MarketSettings, PriceSource
+from harness.inputs.table import Table, merged
+from harness.inputs.timeline import usual_step
+
+
+def check_market(settings: MarketSettings, base: Path) -> tuple[Market, Json]:
+    """A study's market, with its `assets`, `files` and `findings`."""
+    reading = read_prices(settings, base)
+    return reading.market, _described(reading)
+
+
+def check_file(source: PriceSource, base: Path) -> Json:
+    """The same for prices or rates with no study. Times are as the file writes them, less any offset."""
+    tables = [(table, recognise(table)) for table in read_tables(source, base)]
+    prices = [price_bars(table, layout) for table, layout in tables if not holds_rates(table, layout)]
+    report: Json = {"assets": {}, "files": [], "findings": []}
+    if prices:
+        # One side of a quote, seen alone, is described as it stands.
+        sides = {bars.quote for bars in prices}
+        for bars in prices if len(sides) == 1 else []:
+            bars.quote = None
+        report = _described(assemble(prices, MarketSettings(prices=[source]), stamps_needed=False))
+    rates = [(table, layout) for table, layout in tables if holds_rates(table, layout)]
+    for table, layout in rates:
+        _add_rates(report, table, layout)
+    report["findings"] += map(asdict, merged([finding for table, _ in rates for finding in table.findings]))
+    return report
+
+
+def _iso(wall: Ints, row: int) -> str:
+    return zones.index(wall[[row]])[0].isoformat()
+
+
+def _gaps(stamps: Ints, step: int) -> Json:
+    """A gap is a missing bar. Among daily bars of a market that rests at weekends, those do not count."""
+    apart = np.diff(stamps)
+    gaps = apart > 1.5 * step
+    if step == DAY and np.is_busday(dates := (stamps // DAY).astype("datetime64[D]")).all():
+        gaps = np.busday_count(dates[:-1], dates[1:]) > 1
+    return {"gaps": int(gaps.sum()), "longest_gap": duration(int(apart[gaps].max())) if gaps.any() else None}
+
+
+def _described(reading: Reading) -> Json:
+    market, clock = reading.market, reading.market.clock
+    stamps = clock.opens if clock.intraday else reading.wall
+    assets = {}
+    for at, (name, priced) in enumerate(
+        zip(market.assets, np.ascontiguousarray(market.priced.T), strict=True)
+    ):
+        rows = np.flatnonzero(priced)
+        assets[name] = {
+            "bars": len(rows),
+            "first": _iso(reading.wall, rows[0]),
+            "last": _iso(reading.wall, rows[-1]),
+            "first_close": float(reading.ends[0, at]),
+            "last_close": float(reading.ends[1, at]),
+            "bar_size": duration(reading.step),
+        } | _gaps(stamps[rows], reading.step)
+    return {
+        "assets": assets,
+        "files": reading.files,
+        "findings": [asdict(finding) for finding in reading.findings],
+    }
+
+
+def _add_rates(report: Json, table: Table, layout: Layout) -> None:
+    """`bars` counts a rate file's rows, `blank` those with no rate, and the closes are its rates."""
+    roles = find_roles(table, RATES, layout)
+    rates = rate_values(
+        table, rate_column(table, roles), "funding" if layout.kind == "funding" else "annual_pct"
+    )
+    wall = to_the_second(row_times(table, roles, layout).required().wall)
+    own = table.source.asset or from_filename(table, layout, "asset")
+    own = own or (table.title(roles["rate"]) if layout.name == "FRED" else stem(table.filename) or "rates")
+    names, codes = (
+        row_assets(table, roles["asset"])
+        if "asset" in roles
+        else ([own], np.zeros(len(table), dtype=np.int64))
+    )
+    if not np.nan_to_num(rates).any():
+        table.warn("zero_rates", "every rate is zero or empty.")
+    for at, name in enumerate(names):
+        rows = np.flatnonzero(codes == at)
+        rows = rows[np.argsort(wall[rows], kind="stable")]
+        given, stamps = rates[rows][~np.isnan(rates[rows])], np.unique(wall[rows])
+        if ((np.diff(wall[rows]) == 0) & (np.abs(np.diff(rates[rows])) > 0)).any():
+            table.warn(
+                "conflicting_rates", f"{name} has different rates for one time, which a study will refuse."
+            )
+        report["assets"][f"{name} ({table.name})" if name in report["assets"] else name] = {
+            "bars": len(stamps),
+            "first": _iso(stamps, 0),
+            "last": _iso(stamps, -1),
+            "first_close": float(given[0]) if len(given) else None,
+            "last_close": float(given[-1]) if len(given) else None,
+            "blank": len(rows) - len(given),
+            "bar_size": duration(usual_step(stamps)),
+        } | _gaps(stamps, usual_step(stamps))
+    read_as = {table.title(at): "not used" for at in range(len(table.header))}
+    read_as |= {table.title(at): role for role, at in roles.items()}
+    report["files"].append(
+        {
+            "file": table.name,
+            "layout": layout.name or "rates",
+            "kind": "rates",
+            "rows": len(table),
+            "columns": read_as,
+        }
+    )

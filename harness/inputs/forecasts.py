@@ -1,0 +1,277 @@
+"""A file of forecasts, matched by key to a market's bars and assets."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from harness.core.clock import Clock
+from harness.core.errors import InputError, LookAheadError, SettingError, nearest
+from harness.core.forecasts import Forecasts, Issued
+from harness.core.market import Market
+from harness.core.settings import FileSource
+from harness.core.types import DAY, Dates, Finding, Floats, Ints
+from harness.inputs import keys, zones
+from harness.inputs.columns import find_roles, require, row_times
+from harness.inputs.files import read_tables, stem
+from harness.inputs.layouts import FORECASTS
+from harness.inputs.probabilities import read_distribution, read_probabilities
+from harness.inputs.table import Table, merged, some, tidy
+from harness.inputs.times import NONE, Times, read_times
+
+_RECORDS = ("trained_through", "version", "vintage")
+
+
+def read_forecasts(
+    source: FileSource,
+    base: Path,
+    market: Market,
+    *,
+    name: str,
+    model: str | None,
+    categories: tuple[str, ...],
+    cutoff: int,
+    percent: bool,
+    findings: list[Finding] | None = None,
+) -> Forecasts:
+    """The latest forecast for each origin that was issued within `cutoff` nanoseconds of it.
+
+    `model` picks rows of a file with several; by default, those of `name`. What reading had to assume is
+    added to `findings`.
+    """
+    parts, notes, unmatched = [], [], None
+    for whole in read_tables(source, base):
+        table, roles = _model_rows(whole, name, model, categories)
+        parts.append(_rows(table, roles, market, categories, percent))
+        unmatched = unmatched or keys.no_common_bars(
+            table, roles.get("time", roles.get("issued_at", 0)), market.clock
+        )
+        notes += table.findings
+    if len({"at" in part for part in parts}) > 1:
+        raise InputError(
+            f"{source.file}: some of these files have `issued_at` and some do not. Give it in all or none."
+        )
+    rows = pd.concat(parts, ignore_index=True)
+    if rows.empty:
+        raise InputError(
+            f"{table.name}: there is no probability for any asset of the study. Check the export, or `columns:`."
+        )
+    matched = rows["origin"].to_numpy() >= 0
+    if unmatched and not matched.any():
+        raise unmatched
+    left_out: dict[Literal["late", "no_matching_bar", "superseded"], Dates] = {}
+    if not matched.all():
+        left_out["no_matching_bar"] = rows["day"].to_numpy()[~matched].astype("datetime64[D]")
+        first = rows[~matched].iloc[0]
+        notes.append(
+            Finding(
+                "no_matching_bar",
+                f"{(~matched).sum():,} forecasts of {name} match no bar with a price. First: {first['file']}, row {first['row']}.",
+            )
+        )
+        rows = rows[matched]
+    if findings is not None:
+        findings += merged(notes)
+
+    shares = [f"p{at}" for at in range(len(categories) or 1)]
+    rows = keys.without_repeats(
+        rows,
+        [key for key in ("origin", "asset", "at") if key in rows],
+        shares,
+        "give different forecasts for one asset and bar. Remove one, or tell them apart with `issued_at` or `model`.",
+    )
+
+    def probabilities(rows: pd.DataFrame) -> Floats:
+        return rows[shares].to_numpy() if categories else rows["p0"].to_numpy()
+
+    issued = None
+    if "at" in rows:
+        rows = rows.sort_values(["at", "origin", "asset"], kind="stable")
+        origin, asset, at, stated = (rows[key].to_numpy() for key in ("origin", "asset", "at", "stated"))
+        issued = Issued(origin, asset, at, stated, probabilities(rows))
+        late = at - market.clock.closes[origin] > cutoff
+        superseded = np.zeros(len(rows), dtype=bool)
+        superseded[~late] = rows[~late].duplicated(["origin", "asset"], keep="last")
+        if late.any():
+            left_out["late"] = market.clock.dates[origin[late]]
+        if superseded.any():
+            left_out["superseded"] = market.clock.dates[origin[superseded]]
+        rows = rows[~late & ~superseded]
+    p = np.full((*market.shape, len(categories)) if categories else market.shape, np.nan)
+    p[rows["origin"].to_numpy(), rows["asset"].to_numpy()] = probabilities(rows)
+    records = [key for key in _RECORDS if key in rows]
+    provenance = (
+        rows[["origin", "asset", *records]].sort_values(["origin", "asset"], ignore_index=True)
+        if records
+        else None
+    )
+    return Forecasts(p, provenance, issued, left_out)
+
+
+def _model_rows(
+    table: Table, name: str, model: str | None, categories: tuple[str, ...]
+) -> tuple[Table, dict[str, int]]:
+    roles = find_roles(table, FORECASTS | dict.fromkeys(set(categories) - FORECASTS.keys(), ()))
+    if "model" not in roles:
+        # Models side by side, a column each.
+        if "p" not in table.source.columns and not categories:
+            column = table.column(model) if model else table.find(name)
+            if column is not None and (model or ("p" not in roles and "asset" in roles)):
+                roles["p"] = column
+        return table, roles
+    models, codes = table.labels(roles["model"])
+    wanted = tidy(model or name)
+    chosen = [at for at, own in enumerate(models) if own == wanted]
+    chosen = chosen or [at for at, own in enumerate(models) if own.casefold() == wanted.casefold()]
+    if not chosen and (model or len(models) > 1):
+        raise table.error(
+            f"it has no rows of the model '{wanted}'. Choose one with `model:`. {nearest(wanted, models)}"
+        )
+    if chosen:
+        alike = [
+            own != models[chosen[0]] and own.casefold().rstrip(".") in (wanted.casefold(), "")
+            for own in models
+        ]
+        table.refuse(
+            np.array(alike)[codes],
+            roles["model"],
+            f"may or may not mean the model '{models[chosen[0]]}'. Spell it one way in every row.",
+        )
+    return table.keep(codes == (chosen or [0])[0]), roles
+
+
+def _values(
+    table: Table, roles: dict[str, int], market: Market, categories: tuple[str, ...], percent: bool
+) -> tuple[Ints, Ints, Floats]:
+    """For each cell of probabilities: its row, its asset and its values."""
+    keys.loose_asset_column(table, roles, market)
+    rows = np.arange(len(table))
+    if categories:
+        columns = []
+        for category in categories:
+            found = (
+                roles.get(category),
+                *(table.find(f"{prefix}{category}") for prefix in ("p_", "prob_", "")),
+            )
+            if (column := next((at for at in found if at is not None), None)) is None:
+                raise table.error(
+                    f"there is no column '{category}' or 'p_{category}'. Give one for each category, or name it in `columns:`."
+                )
+            columns.append(column)
+        p = read_distribution(table, columns, percent)
+    elif "p" not in table.source.columns and (wide := _wide(table, roles, market)):
+        p = np.concatenate([read_probabilities(table, column, percent) for column in wide])[:, None]
+        return np.tile(rows, len(wide)), np.repeat(list(wide.values()), len(table)), p
+    else:
+        spare = keys.spare_columns(table, roles)
+        if "p" not in roles and len(spare) == 1 and table.header[spare[0]] == "0":  # a Series with no name
+            roles["p"] = spare[0]
+        p = read_probabilities(table, require(table, roles, "p"), percent)[:, None]
+    asset = keys.asset_positions(table, roles, market)
+    if asset[0] == keys.EVERY:
+        named = keys.asset_finder(market)(stem(table.filename))
+        if named is None and len(market.assets) > 1:
+            raise table.error(
+                f"it has no `asset` column, but the market has {some(market.assets)}. Add the column, or set `asset:`."
+            )
+        asset = np.full(len(table), named or 0)
+    return rows, asset, p
+
+
+def _wide(table: Table, roles: dict[str, int], market: Market) -> dict[int, int]:
+    """P is also a ticker, so it is an asset's column if the market has that asset."""
+    if "p" in roles and table.header[roles["p"]] not in market.assets:
+        return {}
+    return keys.asset_columns(table, {role: at for role, at in roles.items() if role != "p"}, market)
+
+
+def _rows(
+    table: Table, roles: dict[str, int], market: Market, categories: tuple[str, ...], percent: bool
+) -> pd.DataFrame:
+    """One row for each forecast, with -1 as the origin of those that match no bar."""
+    clock = market.clock
+    row, asset, p = _values(table, roles, market, categories, percent)
+    kept = (asset != keys.EXCLUDED) & ~np.isnan(p[:, 0])
+    row, asset, p = row[kept], asset[kept], p[kept]
+    columns: dict[str, Any] = {}
+    origin, day, stated = (
+        np.full(len(row), -1),
+        np.zeros(len(row), dtype=np.int64),
+        np.zeros(len(row), dtype=bool),
+    )
+    if "time" in roles or "issued_at" not in roles:
+        times = row_times(table, roles)
+        if "issued_at" not in roles:
+            times.required()
+        origin, day, stated = keys.origin_bars(times, clock)[row], (times.wall // DAY)[row], times.given[row]
+        origin[~stated | ~market.priced[origin, asset]] = -1
+    if "issued_at" in roles:
+        issued = _issue_times(table, roles["issued_at"], clock)
+        issued.refuse(
+            np.bincount(row[~stated], minlength=len(table)).astype(bool) & ~issued.given,
+            "leaves the row with neither `time` nor `issued_at`. Give one.",
+        )
+        at = keys.true_instants(issued, clock)[row]
+        origin[~stated] = _next_close(market, at[~stated], asset[~stated])
+        day = np.where(stated, day, (issued.wall // DAY)[row])
+        columns |= {"at": np.where(at == NONE, clock.closes[origin], at), "stated": stated}
+    if "trained_through" in roles:
+        trained = read_times(table, roles["trained_through"])
+        _check_training(trained, row[origin >= 0], origin[origin >= 0], clock)
+        columns["trained_through"] = zones.index(trained.wall[row])
+    for record in roles.keys() & {"version", "vintage"}:
+        labels, codes = table.labels(roles[record])
+        columns[record] = pd.array([label or None for label in labels], dtype="str").take(codes[row])
+    columns |= {f"p{at}": p[:, at] for at in range(p.shape[1])}
+    return pd.DataFrame(
+        {"origin": origin, "asset": asset, "day": day} | columns | keys.places(table, row), copy=False
+    )
+
+
+def _issue_times(table: Table, column: int, clock: Clock) -> Times:
+    if not clock.exact:
+        raise SettingError(
+            "market.calendar",
+            f"{table.name} has `issued_at`, but daily bars do not say when they closed. Name the exchange's calendar, "
+            "such as XNYS, or 24/7 for a market that never closes.",
+        )
+    issued = read_times(table, column)
+    issued.refuse(
+        issued.bare & issued.given,
+        "has no time of day, so it may be before or after the close. Write it as 2024-01-31 15:30-05:00; a bar's date belongs in `time`.",
+    )
+    return issued
+
+
+def _next_close(market: Market, at: Ints, asset: Ints) -> Ints:
+    """The asset's first close at or after each instant; -1 outside its history."""
+    clock = market.clock
+    origin = np.searchsorted(clock.closes, at)
+    # Well before the first bar there were other closes, which the prices do not show.
+    before = clock.closes[0] - np.diff(clock.closes[:2]).max(initial=clock.closes[0] - clock.opens[0])
+    first, last = market.span
+    origin[(at <= before) | (origin < first[asset]) | (origin > last[asset])] = -1
+    while (closed := (origin >= 0) & ~market.priced[origin, asset]).any():
+        origin[closed] += 1
+    return origin
+
+
+def _check_training(trained: Times, row: Ints, origin: Ints, clock: Clock) -> None:
+    days = zones.dates(trained, clock.zone)[row]
+    dates = clock.dates.view(np.int64)
+    ahead = days > dates[origin]
+    if clock.exact:
+        # A bare date takes in all that date's bars.
+        ahead |= (days == dates[origin]) & np.append(np.diff(dates) == 0, False)[origin]
+        if not trained.bare[trained.given].all():
+            ahead = np.where(
+                trained.bare[row], ahead, keys.end_of_bare_dates(trained, clock)[row] > clock.closes[origin]
+            )
+    if ahead.any():
+        at = int(row[ahead.argmax()])
+        raise LookAheadError(
+            f"{trained.table.place(at, trained.column)}: the model was trained through {trained.table.cell(at, trained.column)}, after "
+            f"this forecast's origin, {clock.label(int(origin[ahead.argmax()]))} ({ahead.sum():,} such forecasts). Forecast "
+            "each date with a model fitted before it."
+        )

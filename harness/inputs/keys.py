@@ -1,0 +1,146 @@
+"""The bar and the asset that a row of forecasts, outcomes or rates speaks of."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.core.clock import Clock
+from harness.core.errors import InputError, nearest
+from harness.core.market import Market
+from harness.core.types import DAY, Ints
+from harness.inputs import zones
+from harness.inputs.columns import is_index, row_assets
+from harness.inputs.numbers import holds_numbers
+from harness.inputs.table import Table, tidy
+from harness.inputs.timeline import positions
+from harness.inputs.times import NONE, Times, nanoseconds
+
+EVERY = -1  # the row speaks for every asset
+EXCLUDED = -2  # its asset is in the price files but not in the study
+
+
+def true_instants(times: Times, clock: Clock) -> Ints:
+    """Instants that can be compared with the clock's. A zone is never assumed for one side only."""
+    zone = zones.own_zone(times, clock.zone)
+    if clock.anchored:
+        wrong = times.given & ~times.aware & (zone is None and clock.exact)
+    else:
+        wrong = times.aware | (times.given & (zone is not None))
+    if wrong.any():
+        raise zones.zone_needed(times.table.place(int(wrong.argmax()), times.column))
+    return zones.instants(times, zone)
+
+
+def day_starts(days: Ints, times: Times, clock: Clock) -> Ints:
+    """When each bare date begins: in the file's zone, else the market's, else the exchange's, else UTC."""
+    return zones.midnights(days, zones.own_zone(times, clock.zone) or clock.exchange_zone)
+
+
+def origin_bars(times: Times, clock: Clock) -> Ints:
+    """The bar with each stamp, or -1."""
+    if clock.intraday:
+        return positions(nanoseconds(clock.stamps), true_instants(times, clock))
+    return positions(clock.dates.view(np.int64), zones.dates(times, clock.zone))
+
+
+def no_common_bars(table: Table, column: int, clock: Clock) -> InputError:
+    return table.error(
+        f"no row matches a bar with a price. The first has '{table.cell(0, column)}', and the bars run from "
+        f"{clock.label(0)} to {clock.label(len(clock) - 1)}. Write `time` as the price file does, and check `timezone`."
+    )
+
+
+def asset_finder(market: Market) -> Callable[[str], int | None]:
+    """From a name to its position, EXCLUDED or None. Case is ignored where that is not ambiguous."""
+    exact = dict.fromkeys(market.excluded, EXCLUDED) | {name: at for at, name in enumerate(market.assets)}
+    loose: dict[str, int | None] = {}
+    for name, at in exact.items():
+        loose[name.casefold()] = None if name.casefold() in loose else at
+    return lambda name: exact.get(name, loose.get(name.casefold()))
+
+
+def unknown_asset(place: str, name: str, market: Market) -> InputError:
+    return InputError(
+        f"{place}: the prices have no asset '{name}'. {nearest(name, market.assets)} Correct the name, or name the "
+        "price file's asset with `asset:`."
+    )
+
+
+def asset_positions(table: Table, roles: dict[str, int], market: Market) -> Ints:
+    """Each row's asset: from its column, else the source's `asset:`, else EVERY."""
+    if table.source.asset is not None:
+        names, codes = [tidy(table.source.asset)], np.zeros(len(table), dtype=np.int64)
+        if "asset" in roles and len(table.labels(roles["asset"])[0]) > 1:
+            raise table.error("`asset:` names a file of one asset, but this has several. Remove the setting.")
+    elif "asset" in roles:
+        names, codes = row_assets(table, roles["asset"])
+    else:
+        return np.full(len(table), EVERY)
+    found = list(map(asset_finder(market), names))
+    if None in found:
+        at = found.index(None)
+        raise unknown_asset(table.place(int((codes == at).argmax())), names[at], market)
+    return np.array(found, dtype=np.int64)[codes]
+
+
+def loose_asset_column(table: Table, roles: dict[str, int], market: Market) -> None:
+    """A column of the market's asset names is the asset column, whatever it is called."""
+    if "asset" not in roles and table.source.asset is None:
+        find = asset_finder(market)
+        for column in range(min(len(table.header), 30)):
+            sample = [] if column in roles.values() else table.sample(column, 5)
+            if sample and not holds_numbers(table, column) and all(find(name) is not None for name in sample):
+                roles["asset"] = column
+                return
+
+
+def spare_columns(table: Table, roles: dict[str, int]) -> list[int]:
+    """The columns of numbers that have no role yet."""
+    free = (at for at in range(len(table.header)) if at not in roles.values() and not is_index(table, at))
+    return [at for at in free if holds_numbers(table, at)]
+
+
+def asset_columns(table: Table, roles: dict[str, int], market: Market) -> dict[int, int]:
+    """For a wide table, each column's asset. Empty if the table is not wide."""
+    find = asset_finder(market)
+    found = {at: find(table.header[at]) for at in spare_columns(table, roles)}
+    if "asset" in roles or all(asset is None for asset in found.values()):
+        return {}
+    for at, asset in found.items():
+        if asset is None:
+            raise unknown_asset(f"{table.name}, column {at + 1}", table.header[at], market)
+    return {at: asset for at, asset in found.items() if asset is not None}
+
+
+def without_repeats(
+    rows: pd.DataFrame, keys: Iterable[str], values: Iterable[str], remedy: str
+) -> pd.DataFrame:
+    """Drop exact repeats and refuse contradictions. `rows` has `file` and `row` for the message."""
+    keys = list(keys)
+    if not rows.duplicated(keys).any():
+        return rows
+    rows = rows.drop_duplicates([*keys, *values])
+    clashing = rows[rows.duplicated(keys, keep=False)].sort_values(keys, kind="stable")
+    if len(clashing):
+        first, second = (
+            f"{file}, row {row}" for file, row in zip(clashing["file"][:2], clashing["row"][:2], strict=True)
+        )
+        raise InputError(f"{first} and {second} {remedy}")
+    return rows
+
+
+def places(table: Table, rows: Ints | slice = slice(None)) -> dict[str, Any]:
+    """The columns `file` and `row`, for some or all of a table's rows."""
+    numbers = table.rows[rows]
+    return {"file": pd.Categorical([table.name]).repeat(len(numbers)), "row": numbers}
+
+
+def end_of_bare_dates(times: Times, clock: Clock) -> Ints:
+    """Instants, where a date with no time stands for the end of that date."""
+    bare = times.bare & times.given
+    timed = Times(times.table, times.column, np.where(bare, NONE, times.wall), times.offset, times.bare)
+    instants = true_instants(timed, clock).copy()
+    instants[bare] = day_starts(times.wall[bare] // DAY + 1, times, clock)
+    return instants

@@ -1,0 +1,140 @@
+"""A file of external events: what happened after each origin, and when that became known."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from harness.core.clock import Clock
+from harness.core.errors import InputError, SettingError, nearest
+from harness.core.forecasts import NEVER, Outcomes
+from harness.core.market import Market
+from harness.core.settings import FileSource
+from harness.core.types import DAY, Bools, Finding, Ints
+from harness.inputs import keys, zones
+from harness.inputs.columns import find_roles, require, row_times
+from harness.inputs.files import read_tables
+from harness.inputs.layouts import OUTCOMES
+from harness.inputs.probabilities import label_key, read_outcome
+from harness.inputs.table import Table, merged, some
+from harness.inputs.times import Times, read_times
+
+
+def read_outcomes(
+    source: FileSource,
+    base: Path,
+    market: Market,
+    *,
+    horizon: int | None = None,
+    categories: tuple[str, ...],
+    vintage: str | None,
+    positive: str | None,
+    findings: list[Finding] | None = None,
+) -> Outcomes:
+    """`vintage` is `first`, `latest` or a label of the file's `vintage` column.
+
+    What reading had to assume is added to `findings`, as is an outcome that takes longer than `horizon`.
+    """
+    tables = list(read_tables(source, base))
+    rows = pd.concat([_rows(table, market, categories, positive) for table in tables], ignore_index=True)
+    notes = [finding for table in tables for finding in table.findings]
+    name = some((table.name for table in tables), 3)
+    if (lost := rows[rows["origin"] < 0]).size:
+        notes.append(
+            Finding(
+                "no_matching_bar",
+                f"{len(lost):,} outcomes match no bar. First: {lost['file'].iloc[0]}, row {lost['row'].iloc[0]}.",
+            )
+        )
+    rows = rows[rows["origin"] >= 0]
+    if rows.empty:
+        first = tables[0]
+        if lost.size:
+            raise keys.no_common_bars(first, find_roles(first, OUTCOMES)["time"], market.clock)
+        raise InputError(
+            f"{name}: there is no outcome for any asset of the study. Check the export, or `columns:`."
+        )
+    rows = _one_vintage(rows, vintage, name)
+    rows = rows[rows["resolved"] < len(market)]
+
+    values, resolved = np.full(market.shape, np.nan), np.full(market.shape, NEVER, dtype=np.int32)
+    shared = rows["asset"] == keys.EVERY
+    for grid, column in ((values, "outcome"), (resolved, "resolved")):
+        grid[rows["origin"][shared].to_numpy()] = rows[column][shared].to_numpy()[:, None]
+        grid[rows["origin"][~shared].to_numpy(), rows["asset"][~shared].to_numpy()] = rows[column][
+            ~shared
+        ].to_numpy()
+    longest = int(np.max((rows["resolved"] - rows["origin"]).to_numpy(), initial=0))
+    if horizon is not None and longest > horizon:
+        notes.append(
+            Finding(
+                "slow_outcomes",
+                f"{name}: outcomes take up to {longest:,} bars to be known, more than the horizon of {horizon:,}.",
+                "note",
+            )
+        )
+    if findings is not None:
+        findings += merged(notes)
+    return Outcomes(values, resolved, categories)
+
+
+def _rows(table: Table, market: Market, categories: tuple[str, ...], positive: str | None) -> pd.DataFrame:
+    roles = find_roles(table, OUTCOMES)
+    keys.loose_asset_column(table, roles, market)
+    outcome = read_outcome(table, require(table, roles, "outcome"), categories, positive)
+    known = read_times(table, require(table, roles, "resolved_at"))
+    origin = keys.origin_bars(row_times(table, roles).required(), market.clock)
+    asset = keys.asset_positions(table, roles, market)
+    kept = ~np.isnan(outcome) & (asset != keys.EXCLUDED)
+    known.refuse(kept & ~known.given, "needs the time at which this outcome became known.")
+    instant = keys.end_of_bare_dates(known, market.clock)
+    resolved = _resolving_bars(known, instant, origin, kept & (origin >= 0), market.clock)
+    labels, codes = (
+        table.labels(roles["vintage"]) if "vintage" in roles else ([""], np.zeros(len(table), dtype=np.int64))
+    )
+    columns = {"origin": origin, "asset": asset, "outcome": outcome, "known": instant, "resolved": resolved}
+    vintages = np.array([label_key(label) for label in labels], dtype=object)[codes]
+    return pd.DataFrame(columns | {"vintage": vintages} | keys.places(table))[kept]
+
+
+def _resolving_bars(known: Times, instant: Ints, origin: Ints, used: Bools, clock: Clock) -> Ints:
+    """The first bar whose close is surely at or after each instant."""
+    early = "is not after the close of the origin's bar, so there was nothing to forecast. `time` is the origin: the last bar before the outcome was known."
+    if clock.exact:
+        resolved = np.searchsorted(clock.closes, instant)
+        known.refuse(used & (resolved <= origin), early)
+        return resolved
+    # A bar may close at any time of its date, so only a later date is sure. With no zone, so is only the later reading.
+    days, dates = zones.dates(known, clock.zone), clock.dates.view(np.int64)
+    known.refuse(used & (days < dates[origin]), early)
+    if (doubtful := used & (days == dates[origin]) & ~known.bare).any():
+        raise SettingError(
+            "market.calendar",
+            f"at {known.table.place(int(doubtful.argmax()))}, the outcome became known on its origin's date, and daily "
+            "bars do not say whether that was after the close. Name the exchange's calendar, such as XNYS.",
+        )
+    if clock.zone is None:
+        days = np.where(known.aware, np.maximum(days, instant // DAY), days)
+    return np.searchsorted(dates, days, side="right")
+
+
+def _one_vintage(rows: pd.DataFrame, vintage: str | None, name: str) -> pd.DataFrame:
+    event = ["origin", "asset"]
+    wanted, labels = label_key(vintage or ""), set(rows["vintage"]) - {""}
+    if wanted in labels:
+        rows = rows[rows["vintage"] == wanted]
+    elif wanted in ("first", "latest"):
+        known = rows.groupby(event)["known"].transform("min" if wanted == "first" else "max")
+        rows = rows[rows["known"] == known]
+    elif vintage is not None:
+        raise InputError(
+            f"{name}: no row has the `vintage` '{vintage}'. {nearest(vintage, ['first', 'latest', *sorted(labels)])}"
+        )
+    remedy = (
+        "Remove one."
+        if vintage
+        else "Remove one, or say which counts with `vintage:` first, latest or a label."
+    )
+    return keys.without_repeats(
+        rows, event, ["outcome", "known"], f"give different records of one event. {remedy}"
+    )

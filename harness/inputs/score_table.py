@@ -1,0 +1,291 @@
+"""A plain table of probabilities and outcomes, for scoring without a study."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from harness.core import limits
+from harness.core.errors import InputError, nearest
+from harness.core.settings import FileSource
+from harness.core.types import DAY, Finding, Floats, Ints
+from harness.inputs import zones
+from harness.inputs.columns import find_roles, holds_dates, is_index, row_assets, row_times
+from harness.inputs.files import read_tables
+from harness.inputs.layouts import FORECASTS, KEYS
+from harness.inputs.numbers import holds_numbers, read_numbers
+from harness.inputs.probabilities import label_key, read_distribution, read_outcome, read_probabilities
+from harness.inputs.table import Table, merged, plain, some
+
+_ONE_MODEL = "forecast"
+_NOT_A_MODEL = re.compile(r"outcome|result|actual|observ|target|label|return|weight|^obs|^ret$|^y$")
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    """Cases in the file's order. NaN is an unresolved outcome or a blank forecast.
+
+    `outcome` is 0 or 1, or a position in `categories`. Forecasts are (cases,) or (cases, categories).
+    """
+
+    outcome: Floats
+    forecasts: dict[str, Floats]
+    times: pd.DatetimeIndex | None = None
+    asset: Ints | None = None
+    assets: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    findings: list[Finding] = field(default_factory=list)
+
+
+def read_score_table(
+    source: FileSource,
+    base: Path,
+    *,
+    outcome: list[str],
+    models: list[str],
+    time: str | None,
+    asset: str | None,
+    where: dict[str, str],
+    model_column: str | None,
+    categories: list[str],
+    positive: str | None,
+    percent: bool,
+) -> ScoreTable:
+    """Several `outcome` columns are one-hot, in the order of `categories`.
+
+    With `model_column` the table is long, and `models` names its column of probabilities, some of the
+    models in it, or both.
+    """
+    for names in (outcome, models, categories):
+        if len(set(names)) < len(names):
+            raise InputError(f"A name is repeated in {', '.join(names)}. Give each once.")
+    if len(categories) == 1 or len(outcome) not in {1, len(categories) or 1}:
+        raise InputError("Give one --outcome column or, with two or more --categories, one for each of them.")
+    keyed = {role: name for role, name in (("time", time), ("asset", asset)) if name}
+    table = _one_table(source.model_copy(update={"columns": source.columns | keyed}), base)
+    for name, value in where.items():
+        table = _matching(table, table.column(name), [value])
+    results = [table.column(name) for name in outcome]
+    by_model = table.column(model_column) if model_column else None
+    if by_model is not None and (chosen := [name for name in models if table.find(name) is None]):
+        table, models = _matching(table, by_model, chosen), [name for name in models if name not in chosen]
+    roles = _key_roles(
+        table, {*results, *(at for name in models if (at := table.find(name)) is not None), by_model}
+    )
+    taken = {*results, *roles.values(), *map(table.column, where), by_model}
+
+    columns = _model_columns(table, models, categories, taken, percent)
+    if both := {at for found in columns.values() for at in found} & set(results):
+        raise table.error(
+            f"column '{table.title(min(both))}' is the outcome, so it cannot also be a forecast."
+        )
+    forecasts = {
+        name: read_distribution(table, found, percent)
+        if categories
+        else read_probabilities(table, found[0], percent)
+        for name, found in columns.items()
+    }
+    assets, codes = row_assets(table, roles["asset"]) if "asset" in roles else ([], None)
+    read = ScoreTable(
+        _one_hot(table, results)
+        if len(results) > 1
+        else read_outcome(table, results[0], categories, positive),
+        forecasts,
+        _times(table, roles),
+        None if codes is None else np.argsort(np.argsort(assets))[codes],
+        tuple(sorted(assets)),
+        tuple(categories),
+    )
+    if by_model is not None:
+        read = _widened(read, table, by_model, taken | {at for found in columns.values() for at in found})
+    return replace(read, findings=merged(table.findings))
+
+
+def _one_table(source: FileSource, base: Path) -> Table:
+    first, *rest = read_tables(source, base)
+    if rest:
+        raise InputError(
+            f"{source.file} matches several files: {some(table.name for table in (first, *rest))}. Name one."
+        )
+    return first
+
+
+def _matching(table: Table, column: int, values: list[str]) -> Table:
+    labels, codes = table.labels(column)
+    keys = [label_key(label) for label in labels]
+    wanted = np.zeros(len(labels), dtype=bool)
+    for value in values:
+        found = np.array(keys) == label_key(value)
+        if not found.any() and holds_dates(table, column):
+            found = np.array(
+                [re.fullmatch(rf"{re.escape(value)}[ T][0:.]+", label) is not None for label in labels]
+            )
+        if not found.any():
+            raise table.error(
+                f"no row has '{value}' in column '{table.title(column)}'. {nearest(value, labels[:1000])}"
+            )
+        wanted |= found
+    return table.keep(wanted[codes])
+
+
+def _key_roles(table: Table, taken: set[int | None]) -> dict[str, int]:
+    roles = {
+        role: at
+        for role, at in find_roles(table, KEYS).items()
+        if at not in taken or role in table.source.columns
+    }
+    if "time" not in roles:
+        dated = [
+            table.title(at) for at in range(len(table.header)) if at not in taken and holds_dates(table, at)
+        ]
+        if dated:
+            table.warn(
+                "no_time",
+                f"several columns hold dates ({some(dated)}), so none orders the rows. Choose one with --time.",
+            )
+    elif "time" not in table.source.columns:
+        table.note("time_column", f"rows are ordered and grouped by '{table.title(roles['time'])}'.")
+    return roles
+
+
+def _times(table: Table, roles: dict[str, int]) -> pd.DatetimeIndex | None:
+    if "time" not in roles:
+        return None
+    labels, codes = table.labels(roles["time"])
+    if all(re.fullmatch(r"\d{1,4}", label) for label in labels) and min(map(int, labels)) < 1000:
+        table.note(
+            "numbered_time",
+            f"'{table.title(roles['time'])}' counts periods, so the dates shown stand for its numbers.",
+        )
+        return zones.index(np.array(labels).astype(np.int64)[codes] * DAY)
+    times = row_times(table, roles).required()
+    zone = zones.own_zone(times, None)
+    if not times.aware.any():
+        return zones.index(times.wall)
+    if zone is None:
+        times.refuse(~times.aware, "has no offset, but other rows have one. Write them all one way.")
+    return zones.index(zones.instants(times, zone), zone or times.zone or "UTC")
+
+
+def _model_columns(
+    table: Table, models: list[str], categories: list[str], taken: set[int | None], percent: bool
+) -> dict[str, list[int]]:
+    if categories and models:
+        return {model: [table.column(f"{model}_{name}") for name in categories] for model in models}
+    if categories:
+        found = [table.find(f"p_{name}") if table.find(name) is None else None for name in categories]
+        return {
+            _ONE_MODEL: [
+                table.column(name) if at is None else at for name, at in zip(categories, found, strict=True)
+            ]
+        }
+    if models:
+        return {table.title(table.column(name)): [table.column(name)] for name in models}
+    free = [
+        at
+        for at in range(len(table.header))
+        if at not in taken and not is_index(table, at) and holds_numbers(table, at)
+    ]
+    evident = [at for at in free if _is_probability(table, at, percent)]
+    if not evident:
+        raise table.error(
+            "no column is evidently a probability. Name the forecasts with --models; if they run from 0 to 100, add --percent."
+        )
+    others = [table.title(at) for at in free if at not in evident]
+    rest = f" Not taken: {some(others)}." if others else ""
+    table.note(
+        "models", f"taken as forecasts: {some(map(table.title, evident), 20)}.{rest} Choose with --models."
+    )
+    return {table.title(at): [table.column(table.header[at])] for at in evident}
+
+
+def _is_probability(table: Table, column: int, percent: bool) -> bool:
+    """A column that is mostly probabilities is one, so that a bad cell in it is refused and not hidden."""
+    name = plain(table.header[column])
+    if _NOT_A_MODEL.search(name):
+        return False
+    values = read_numbers(table, column, "points" if percent else "fraction") / (100 if percent else 1)
+    values = values[~np.isnan(values)]
+    inside = (values >= 0) & (values <= 1)
+    counts = np.isin(values * (100 if percent else 1), (0, 1)).all() or (values >= 1).all()
+    return name in FORECASTS["p"] or (
+        not counts and 0.75 * len(values) <= inside.sum() and ((values > 0) & (values < 1)).any()
+    )
+
+
+def _one_hot(table: Table, columns: list[int]) -> Floats:
+    flags = np.column_stack([read_outcome(table, column) for column in columns])
+    unresolved = np.isnan(flags).all(axis=1)
+    if (wrong := (flags.sum(axis=1) != 1) & ~unresolved).any():
+        raise InputError(
+            f"{table.place(int(wrong.argmax()))}: exactly one of {some(map(table.title, columns))} must be 1 and the rest 0. "
+            "Leave them all empty if the outcome is unresolved."
+        )
+    return np.where(unresolved, np.nan, flags.argmax(axis=1))
+
+
+def _case_numbers(read: ScoreTable, table: Table, model: Ints, taken: set[int | None]) -> Ints:
+    """A case is a time and an asset or, where those repeat within a model, also the other columns."""
+    key = pd.DataFrame(
+        {name: values for name, values in (("time", read.times), ("asset", read.asset)) if values is not None}
+    )
+    if key.empty or key.assign(model=model).duplicated().any():
+        # A column that only describes the model, such as its version, is no part of a case.
+        others = {
+            at: table.labels(at)[1]
+            for at in range(len(table.header))
+            if at not in taken and not is_index(table, at)
+        }
+        others = {
+            at: codes for at, codes in others.items() if (pd.Series(codes).groupby(model).nunique() > 1).any()
+        }
+        if key.empty and not others:
+            raise table.error(
+                "nothing says which rows of different models are the same case. Name the columns with --time and --asset."
+            )
+        key = pd.concat([key, pd.DataFrame(others)], axis=1)
+        if others:
+            table.note("case_key", f"models' rows are matched also by {some(map(table.title, others))}.")
+    return key.groupby(list(key.columns), sort=False).ngroup().to_numpy()
+
+
+def _widened(read: ScoreTable, table: Table, by_model: int, taken: set[int | None]) -> ScoreTable:
+    """From a row for each model and case to a row for each case."""
+    if len(read.forecasts) > 1:
+        raise table.error(
+            f"a long table has one column of probabilities. Choose among {some(read.forecasts)} with --models."
+        )
+    (p,) = read.forecasts.values()
+    names, model = table.labels(by_model)
+    table.refuse(np.array([not name for name in names])[model], by_model, "needs a model's name.")
+    case = _case_numbers(read, table, model, taken)
+    first = np.unique(case, return_index=True)[1]
+    if len(first) * len(names) > limits.PANEL_CELLS:
+        raise table.error(
+            f"{len(first):,} cases by {len(names):,} models is more than the limit of {limits.PANEL_CELLS:,} cells. Check --model-column, or choose rows with --where."
+        )
+
+    def gathered(values: Floats, cells: Ints, count: int, what: str) -> Floats:
+        given = np.flatnonzero(~np.isnan(values.reshape(len(values), -1)[:, 0]))
+        grid, source = np.full((count, *values.shape[1:]), np.nan), np.zeros(count, dtype=np.int64)
+        grid[cells[given]], source[cells[given]] = values[given], given
+        if (
+            clash := (grid[cells[given]] != values[given]).reshape(len(given), values[0].size).any(axis=1)
+        ).any():
+            row = given[clash.argmax()]
+            raise table.error(
+                f"rows {table.rows[row]} and {table.rows[source[cells[row]]]} give different {what} for one case. Tell cases "
+                "apart with --time and --asset, or choose rows with --where."
+            )
+        return grid
+
+    grid = gathered(p, model * len(first) + case, len(names) * len(first), "forecasts by one model")
+    return replace(
+        read,
+        outcome=gathered(read.outcome, case, len(first), "outcomes"),
+        forecasts=dict(zip(names, np.split(grid, len(names)), strict=True)),
+        times=None if read.times is None else read.times[first],
+        asset=None if read.asset is None else read.asset[first],
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from harness.core.types import Dates, Floats, Ints
+from harness.core.types import Bools, Dates, Floats, Ints
 
 NEVER = np.iinfo(np.int32).max
 
@@ -73,5 +73,11 @@ class Cases:
     asset: Ints | None = None
     assets: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+    ordered: bool = True  # only then does the ranked probability score mean anything
     # Per date, each known at the origin: what the conditional test may ask about.
     conditions: Mapping[str, Floats] = field(default_factory=dict)
+
+
+def given(p: Floats) -> Bools:
+    """Where a grid of probabilities, with or without categories, holds a forecast."""
+    return ~np.isnan(p if p.ndim == 2 else p[..., 0])

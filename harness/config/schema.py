@@ -1,0 +1,94 @@
+"""A whole study. Each section's settings live beside the code that uses them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from harness.core.settings import Section
+from harness.core.types import Json
+from harness.decisions.settings import CostSettings, DecisionSettings
+from harness.forecasting.settings import EventSettings, ModelSettings, WalkForward
+from harness.inputs.settings import MarketSettings
+from harness.scoring.settings import ScoringSettings
+from harness.validation.settings import Periods, ValidationSettings
+
+IN_MEMORY = "<in memory: {}>"
+
+
+class StudySettings(Section):
+    """A study. Paths are relative to its file, and units are in the keys' names."""
+
+    title: str | None = None
+    """Heads the report. Default: the file's name."""
+    market: MarketSettings
+    """The prices."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Reaches every estimator's `random_state` and every plug-in's `seed` argument."""
+    event: EventSettings
+    """What is forecast."""
+    models: Annotated[dict[str, ModelSettings], Field(min_length=1, max_length=1000)]
+    """The models, by name."""
+    walk_forward: WalkForward = Field(default_factory=WalkForward)
+    """When learning models are refitted."""
+    periods: Periods
+    """Development and held-out dates."""
+    scoring: ScoringSettings = Field(default_factory=ScoringSettings)
+    """How forecasts are scored."""
+    decision: DecisionSettings | None = None
+    """How probabilities become positions. `score` does not need it."""
+    costs: CostSettings = Field(default_factory=CostSettings)
+    """What trading costs. `score` does not need it."""
+    validation: ValidationSettings = Field(default_factory=ValidationSettings)
+    """Guards against fooling oneself."""
+
+
+def plain(value: Any, *, defaults: bool = True) -> Any:
+    """Settings as JSON can hold them, with or without the keys that were left to their defaults."""
+    if isinstance(value, BaseModel):
+        return {
+            field.alias or name: plain(getattr(value, name), defaults=defaults)
+            for name, field in type(value).model_fields.items()
+            if (defaults or name in value.model_fields_set) and getattr(value, name) is not None
+        }
+    if isinstance(value, dict):
+        return {str(key): plain(item, defaults=defaults) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, defaults=defaults) for item in value]
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Path) or hasattr(value, "isoformat"):
+        return str(value)
+    if getattr(value, "shape", None) == ():
+        return value.item()
+    return IN_MEMORY.format(getattr(value, "__name__", type(value).__name__))
+
+
+def json_schema() -> Json:
+    """For editors. Every section that has a short form also accepts it here."""
+    schema = StudySettings.model_json_schema()
+    sections = schema["$defs"]
+    short: dict[str, Json] = {
+        name: {"type": "string"}
+        for name in ("FileSource", "PriceSource", "Plugin", "ModelSettings", "RuleSettings")
+    }
+    short |= {
+        name: {"enum": ["none"]} for name in ("Commission", "Slippage", "Funding", "Borrow", "Financing")
+    }
+    short |= {"Spread": {"enum": ["none", "quotes"]}, "Reference": {"type": ["string", "number"]}}
+    for name in ("ModelSettings", "EventSettings", "Funding"):
+        sections[name]["properties"] = sections["FileSource"]["properties"] | sections[name]["properties"]
+    _allow_single_items(schema)
+    for name, form in short.items():
+        sections[name] = {"anyOf": [form, sections[name]]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+def _allow_single_items(node: Any) -> None:
+    """One item may stand for a list of one, and the forms of a value may overlap."""
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        _allow_single_items(child)
+    if isinstance(node, dict) and "oneOf" in node:
+        node["anyOf"] = node.pop("oneOf")
+    if isinstance(node, dict) and node.get("type") == "array" and node.get("minItems", 0) < 2:
+        node["anyOf"] = [{"type": node.pop("type"), "items": node["items"]}, node.pop("items")]

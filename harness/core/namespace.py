@@ -1,0 +1,98 @@
+"""Gives a plug-in its own copies of the user's modules, fresh from disk, and notes every file that it reads.
+
+Python would keep an edited helper module as first imported, and share `features.py` between two studies.
+Either would give a stale forecast. Modules kept out of `sys.modules` also travel to workers by value.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_LIBRARIES = tuple(
+    os.path.join(folder, "")  # noqa: PTH118
+    for folder in (
+        Path(os.__file__).parent,
+        Path(__file__).parents[1],
+        "/proc",
+        "/sys",
+        "/dev",
+        "/etc",
+        "/usr/share",
+    )
+)
+LOCK = threading.RLock()  # modules and random generators belong to the process, so plug-ins take turns
+_listeners: list[set[str]] = []
+
+
+@cache
+def is_users(file: str) -> bool:
+    """False for the standard library, installed packages, the harness and the system."""
+    return not (file.startswith(_LIBRARIES) or "site-packages" in file or "dist-packages" in file)
+
+
+def _users_modules() -> dict[str, ModuleType]:
+    found, compiled = {}, {"__main__", "__mp_main__", "harness"}
+    for name, module in list(sys.modules.items()):
+        attributes = getattr(module, "__dict__", {})
+        file, spec = attributes.get("__file__"), attributes.get("__spec__")
+        if file is None and spec is not None and spec.origin is None and "." not in name:
+            file = next(iter(spec.submodule_search_locations or ()), None)  # a folder with no __init__.py
+        if isinstance(file, str) and os.path.isabs(file) and is_users(file):  # noqa: PTH117
+            found[name] = module
+            if file.endswith((".so", ".pyd")):  # cannot be imported twice
+                compiled.add(name.partition(".")[0])
+    return {name: module for name, module in found.items() if name.partition(".")[0] not in compiled}
+
+
+@cache
+def _listen() -> None:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if _listeners and event == "open" and isinstance(arguments[0], str | Path):
+            writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            if not writes and "__pycache__" not in (file := os.path.abspath(arguments[0])):  # noqa: PTH100
+                _listeners[-1].add(file)
+
+    sys.addaudithook(hook)
+
+
+@dataclass(eq=False)
+class Namespace:
+    """Where a plug-in's imports are looked for, the modules it has loaded, and the files it has read."""
+
+    folders: tuple[str, ...]
+    modules: dict[str, ModuleType] = field(default_factory=dict)
+    opened: set[str] = field(default_factory=set)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Namespace, (self.folders,)
+
+    def files(self) -> list[str]:
+        sources = {file for module in self.modules.values() if (file := getattr(module, "__file__", None))}
+        return sorted(file for file in sources | self.opened if is_users(file) and Path(file).is_file())
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        _listen()
+        outer, path, bytecode = _users_modules(), list(sys.path), sys.dont_write_bytecode
+        for name in outer:
+            del sys.modules[name]
+        sys.modules.update(self.modules)
+        # Bytecode is trusted by the second and the size, which a quick edit can leave unchanged.
+        sys.path[:0], sys.dont_write_bytecode = self.folders, True
+        _listeners.append(self.opened)
+        try:
+            yield
+        finally:
+            _listeners.pop()
+            self.modules = _users_modules()
+            for name in self.modules:
+                del sys.modules[name]
+            sys.modules.update(outer)
+            sys.path[:], sys.dont_write_bytecode = path, bytecode

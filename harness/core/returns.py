@@ -1,0 +1,71 @@
+"""Returns and recent averages on a grid where assets have different holidays."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from harness.core.forecasts import NEVER
+from harness.core.market import Market
+from harness.core.types import Floats
+
+
+def carried_forward(values: Floats) -> Floats:
+    """Each blank takes the last value above it."""
+    if not np.isnan(values).any():
+        return values
+    return np.ascontiguousarray(pd.DataFrame(values, copy=False).ffill().to_numpy())
+
+
+def lagged(values: Floats, bars: int = 1) -> Floats:
+    """Each row as it stood `bars` earlier."""
+    if not bars:
+        return values
+    earlier = np.full(values.shape, np.nan)
+    earlier[bars:] = values[: max(len(values) - bars, 0)]
+    return earlier
+
+
+def bar_returns(market: Market) -> Floats:
+    """From an asset's previous close, whenever that was."""
+    close = market.fields["close"]
+    return close / lagged(carried_forward(close)) - 1
+
+
+def recent_volatility(market: Market, window: int) -> Floats:
+    """The standard deviation of the last `window` bars' returns, known at each close."""
+    rolling = pd.DataFrame(bar_returns(market), copy=False).rolling(max(window, 2), min_periods=2)
+    return carried_forward(rolling.std().to_numpy())
+
+
+def bars_ahead(market: Market, bars: int) -> NDArray[np.int32]:
+    """The row of each asset's own `bars`-th next bar; NEVER where it has no such bar, or none now."""
+    ahead = np.full(market.shape, NEVER, dtype=np.int32)
+    if bars < len(market):
+        ahead[:-bars] = np.arange(bars, len(market), dtype=np.int32)[:, None]
+    for asset in np.flatnonzero(~market.priced.all(axis=0)):
+        own = np.flatnonzero(market.priced[:, asset])
+        ahead[:, asset] = NEVER
+        ahead[own[:-bars], asset] = own[bars:]
+    return ahead
+
+
+def at_rows(values: Floats, rows: NDArray[np.int32]) -> Floats:
+    """Each asset's value at the given rows; NaN at NEVER."""
+    taken = np.take_along_axis(values, np.minimum(rows, len(values) - 1), axis=0)
+    taken[rows == NEVER] = np.nan
+    return taken
+
+
+def forward_returns(market: Market, horizon: int) -> tuple[Floats, NDArray[np.int32]]:
+    """The close-to-close total return over each origin's next `horizon` bars, and the row where it ends."""
+    close, end = market.fields["close"], bars_ahead(market, horizon)
+    return at_rows(close, end) / close - 1, end
+
+
+def sum_when_known(values: Floats, known: NDArray[np.int32]) -> Floats:
+    """For each bar and asset, the sum of the values whose `known` row is that bar or an earlier one."""
+    bars, assets = values.shape
+    # Values that are never known fall into an extra row.
+    cell = np.minimum(known, bars).astype(np.int64) * assets + np.arange(assets)
+    sums = np.bincount(cell.ravel(), values.ravel(), (bars + 1) * assets).reshape(bars + 1, assets)[:bars]
+    return np.cumsum(sums, axis=0, out=sums)

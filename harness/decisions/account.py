@@ -1,0 +1,117 @@
+"""One candidate's recorded books, and their tables."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from harness.core.types import Floats, Ints
+from harness.decisions.books import Books, cash_returns
+from harness.decisions.layout import COSTS, FILL_REASONS, Signal
+from harness.decisions.period import Period, View
+from harness.decisions.rules import Rule
+from harness.decisions.sweep import lane
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    view: View
+    rule: Rule
+    signal: Signal
+    books: Books
+
+    @classmethod
+    def keep(cls, view: View, rule: Rule) -> "Account":
+        signal = rule.signal(view)
+        return cls(view, rule, signal, view.period.run(signal, [lane(view.period, rule)], "all"))
+
+    @property
+    def period(self) -> Period:
+        return self.view.period
+
+    @property
+    def days(self) -> int:
+        """How many days have a return. None follows ruin."""
+        ruin = self.books.ruined_at[0]
+        return int(self.period.tape.day[ruin if ruin else -1])
+
+    @property
+    def excess(self) -> Floats:
+        return self.books.excess[0, : self.days]
+
+    @cached_property
+    def day_ends(self) -> Ints:
+        """The last bar of each day, day 0 included."""
+        return np.flatnonzero(np.diff(self.period.tape.day, append=-1))[: self.days + 1]
+
+    @cached_property
+    def exposure(self) -> dict[str, Floats]:
+        """At each close, as fractions of equity: what was held, and what the rule asked for before limits."""
+        bars = self.books.record.bars
+        equity = np.where(bars["equity"] > 0, bars["equity"], np.nan)
+        return {
+            "gross": (bars["long"] + bars["short"]) / equity,
+            "net": (bars["long"] - bars["short"]) / equity,
+            "intended_gross": bars["intended_long"] + bars["intended_short"],
+            "intended_net": bars["intended_long"] - bars["intended_short"],
+        }
+
+    @cached_property
+    def drawdown(self) -> Floats:
+        """At each close, from the highest equity so far, starting capital included."""
+        equity = self.books.record.bars["equity"]
+        return np.asarray(equity / np.maximum.accumulate(equity) - 1)
+
+    def daily(self) -> pd.DataFrame:
+        """A row a day: equity, returns, the day's money, and exposure."""
+        ends, bars = self.day_ends, self.books.record.bars[self.day_ends]
+        cash = cash_returns(self.period.tape)[: self.days]
+        columns = {"equity": bars["equity"][1:], "return": self.excess + cash, "cash_return": cash}
+        columns |= {
+            "excess_return": self.excess,
+            "drawdown": np.minimum.reduceat(self.drawdown[: ends[-1] + 1], ends[:-1] + 1),
+        }
+        columns |= {"gross_pnl": np.diff(bars["gross"]), **{name: np.diff(bars[name]) for name in COSTS}}
+        columns |= {"net_pnl": np.diff(bars["equity"])}
+        columns |= {f"{name}_exposure": values[ends[1:]] for name, values in self.exposure.items()}
+        return pd.DataFrame(columns, pd.DatetimeIndex(self.period.dates[1 : self.days + 1], name="date"))
+
+    def _labels(self, bar: Ints, asset: Ints) -> dict[str, object]:
+        market = self.period.market
+        names = pd.Categorical.from_codes(asset, pd.Index(market.assets))  # type: ignore[arg-type]
+        return {"time": market.clock.stamps[self.period.start + bar], "asset": names}
+
+    def _factor(self, bar: Ints, asset: Ints) -> Floats:
+        tape = self.period.tape
+        return np.broadcast_to(tape.factor, tape.close.shape)[bar, asset]
+
+    def positions(self) -> pd.DataFrame:
+        """What was held, or aimed at, after each bar's fill. Quantities are unadjusted shares."""
+        record = self.books.record
+        bar, asset = np.nonzero((record.positions != 0) | (record.targets != 0))
+        held = record.positions[bar, asset]
+        value = held * self.period.marks[bar, asset]
+        columns = {
+            "quantity": held * self._factor(bar, asset),
+            "value": value,
+            "weight": value / record.bars["equity"][bar],
+        }
+        return pd.DataFrame(
+            self._labels(bar, asset) | columns | {"target": record.targets[bar, asset]}, copy=False
+        )
+
+    def fills(self) -> pd.DataFrame:
+        """Every fill, in unadjusted shares and prices."""
+        fills = self.books.record.fills
+        factor = self._factor(fills["bar"], fills["asset"])
+        quantity, mid = fills["quantity"] * factor, fills["mid"] / factor
+        columns = {
+            "at": pd.Categorical.from_codes(fills["at_close"].astype(np.int8), pd.Index(["open", "close"])),
+            "reason": pd.Categorical.from_codes(fills["reason"], pd.Index(FILL_REASONS)),
+            "quantity": quantity,
+            "mid": mid,
+            "price": mid + (fills["spread"] + fills["slippage"]) / quantity,
+        }
+        costs = {name: fills[name] for name in COSTS[:3]}
+        return pd.DataFrame(self._labels(fills["bar"], fills["asset"]) | columns | costs, copy=False)

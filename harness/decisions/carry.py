@@ -1,0 +1,137 @@
+"""Funding, borrow and interest on a period's grid. What the data lacks is NaN, never zero."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.core.errors import SettingError, nearest
+from harness.core.market import Market
+from harness.core.returns import carried_forward
+from harness.core.types import DAY, HOUR, Floats, Ints
+from harness.decisions.settings import Funding, RateSeries
+
+Histories = Mapping[str, pd.DataFrame]  # dated rates as read, by the study key that names them
+YEAR_DAYS = 360
+
+
+def by_asset(
+    value: float | Mapping[str, float], assets: Sequence[str], key: str, default: float | None = None
+) -> Floats:
+    """One figure for each asset. With no default, an asset that is left out is an error."""
+    if not isinstance(value, Mapping):
+        return np.full(len(assets), float(value))
+    for name in value.keys() - {*assets, "default"}:
+        raise SettingError(f"{key}.{name}", f"there are no prices for '{name}'. {nearest(name, assets)}")
+    fallback = value.get("default", default)
+    missing = [name for name in assets if name not in value]
+    if missing and fallback is None:
+        raise SettingError(key, f"has no figure for {', '.join(missing[:5])}. Add it, or add `default:`.")
+    return np.array([value.get(name, fallback) for name in assets], dtype=np.float64)
+
+
+def _each_asset(history: pd.DataFrame, assets: int) -> list[pd.DataFrame]:
+    """Each asset's own rows, or else those that name no asset."""
+    groups = dict(iter(history.groupby("asset")))
+    shared = groups.get(-1, history[:0])
+    return [groups.get(asset, shared) for asset in range(assets)]
+
+
+def accrual(
+    rate: float | Mapping[str, float] | RateSeries,
+    key: str,
+    histories: Histories,
+    market: Market,
+    rows: slice,
+) -> Floats:
+    """The fraction that accrues from the previous close to each bar, at the rate known at that close."""
+    days = market.clock.elapsed_days()[rows].copy()
+    days[0] = 0.0
+    if isinstance(rate, RateSeries):
+        since = np.roll(market.clock.closes[rows], 1)
+        history = histories[key]
+        tables = _each_asset(history, len(market.assets)) if (history["asset"] >= 0).any() else [history]
+        percent = np.full((len(days), len(tables)), np.nan)
+        for column, table in enumerate(tables):
+            if len(table):
+                times = table["time"].to_numpy()
+                latest = np.searchsorted(times, since, side="left") - 1
+                fresh = (latest >= 0) & (since - times[latest] <= float(rate.max_age_days + 1) * DAY)
+                percent[fresh, column] = table["rate"].to_numpy()[latest[fresh]] + rate.plus
+        percent[0] = 0.0
+    elif isinstance(rate, Mapping):
+        percent = by_asset(rate, market.assets, key)[None, :]
+    else:
+        percent = np.array([[rate]])
+    return percent / 100 * days[:, None] / YEAR_DAYS
+
+
+def _settlement_prices(
+    market: Market, rows: slice, asset: int, times: Ints, close: str, open_: str
+) -> Floats:
+    """The close of a bar that ends at each instant, else the open of the bar that it falls in."""
+    opens, closes = market.clock.opens[rows], market.clock.closes[rows]
+    bar = np.searchsorted(closes, times, side="left")
+    prices = np.full(len(times), np.nan)
+    for name, applies in ((open_, opens[bar] <= times), (close, closes[bar] == times)):
+        if name in market:
+            found = market.fields[name][rows][bar, asset]
+            prices = np.where(applies & ~np.isnan(found), found, prices)
+    return prices
+
+
+def _unknown(table: pd.DataFrame, stated: float | None, edges: Ints) -> Ints:
+    """The segments between `edges` in which a settlement may be missing from the history."""
+    times = table["time"].to_numpy()
+    if not len(times):
+        return np.flatnonzero(np.diff(edges)) + 1
+    hours = np.full(len(times), stated or 8.0)
+    if stated is None and "interval_hours" in table:
+        hours = table["interval_hours"].fillna(8.0).to_numpy()
+    longest = (np.maximum(hours, np.append(hours[1:], 0)) * HOUR).astype(np.int64)
+    # Each stretch runs from the first instant at which a settlement was due until one is on record.
+    starts = np.append(edges[0], times + longest)
+    ends = np.concatenate([[times[0] - longest[0]], times[1:] - 1, [edges[-1]]])
+    real = starts <= ends
+    opened = np.bincount(np.searchsorted(edges, starts[real], side="left"), minlength=len(edges) + 2)
+    closed = np.bincount(np.searchsorted(edges, ends[real], side="left") + 1, minlength=len(edges) + 2)
+    inside = np.cumsum(opened - closed)[1 : len(edges)] > 0
+    return np.flatnonzero(inside & (np.diff(edges) > 0)) + 1
+
+
+def funding(
+    terms: Funding, histories: Histories, market: Market, rows: slice, at_open: bool
+) -> tuple[Floats, Floats, int]:
+    """Price x rate summed up to each bar's fill and after it, and how many settlements had no mark price."""
+    opens, closes = market.clock.opens[rows], market.clock.closes[rows]
+    # Segment 2t ends at bar t's fill and 2t + 1 at its close. A settlement on an edge comes before it.
+    edges = np.maximum.accumulate(np.column_stack([opens if at_open else closes, closes]).ravel())
+    edges[0] = edges[1]
+    if terms.bps is not None:
+        step = round((terms.interval_hours or 8.0) * HOUR)
+        grid = np.arange(edges[0] // step, edges[-1] // step + 2) * step
+        tables = [pd.DataFrame({"time": grid, "rate": terms.bps / 1e4})] * len(market.assets)
+    else:
+        tables = _each_asset(histories["costs.funding.file"], len(market.assets))
+    last_close = carried_forward(market.fields["close"])[rows]
+    sums, unmarked = np.zeros((len(market.assets), len(edges))), 0
+    shared = None
+    for asset, table in enumerate(tables):
+        if table is not shared:
+            shared, unknown = table, _unknown(table, terms.interval_hours, edges)
+            due = table[(table["time"] > edges[0]) & (table["time"] <= edges[-1])]
+            times, rates = due["time"].to_numpy(), due["rate"].to_numpy()
+            marks = due["mark"].to_numpy() if "mark" in due else np.full(len(due), np.nan)
+            segment = np.searchsorted(edges, times, side="left")
+        prices = marks
+        if "mark" in market:
+            bars = _settlement_prices(market, rows, asset, times, "mark", "mark_open")
+            prices = np.where(np.isnan(marks), bars, marks)
+        traded = _settlement_prices(market, rows, asset, times, "close", "open")
+        traded = np.where(np.isnan(traded), last_close[segment // 2 - 1, asset], traded)
+        unmarked += int((np.isnan(prices) & market.listed[rows][segment // 2, asset]).sum())
+        prices = np.where(np.isnan(prices), traded, prices)
+        sums[asset] = np.bincount(segment, np.nan_to_num(prices) * rates, len(edges))
+        sums[asset, unknown] = np.nan
+    listed = market.listed[rows]
+    return np.where(listed, sums.T[0::2], 0.0), np.where(listed, sums.T[1::2], 0.0), unmarked

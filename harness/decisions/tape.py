@@ -1,0 +1,234 @@
+"""From a study's terms and a market to the grids that the kernel reads."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from harness.core.errors import SettingError, nearest
+from harness.core.market import Market
+from harness.core.returns import carried_forward, lagged, recent_volatility
+from harness.core.types import Floats
+from harness.decisions import carry
+from harness.decisions.layout import UNLIMITED, Fees, Tape, frozen, grid
+from harness.decisions.settings import Commission, CostSettings, DecisionSettings, Spread
+
+ZERO = grid(0.0)
+LINES = {
+    "spread": "{bps: 4}",
+    "commission": "{bps: 1}",
+    "slippage": "{bps: 1}",
+    "funding": "{file: funding.csv}",
+    "borrow": "{annual_pct: 0.5}",
+    "financing": "{credit_annual_pct: 2, debit_annual_pct: 6}",
+}
+
+
+def unstated(names: list[str], quoted: bool = False) -> SettingError:
+    """The error for costs that can arise and are not stated, with the lines to add."""
+    lines = "".join(
+        f"\n  {name}: {'quotes' if quoted and name == 'spread' else LINES[name]}" for name in names
+    )
+    return SettingError(
+        "costs",
+        f"{', '.join(names)} can arise here and must be stated, if only as `none`. "
+        f"Add under `costs:`, with your own figures:{lines}",
+    )
+
+
+def require_terms(decision: DecisionSettings, costs: CostSettings, market: Market, can_short: bool) -> None:
+    """Refuse a study that leaves out a cost, or asks for data that the prices lack."""
+    spot = market.instrument == "spot"
+    arises = {"funding": not spot, "borrow": spot and can_short}
+    missing = [name for name in LINES if arises.get(name, True) and getattr(costs, name) is None]
+    if missing:
+        raise unstated(missing, "bid" in market)
+    assert costs.financing and costs.slippage
+    if spot and decision.max_gross > 1 and costs.financing.debit_annual_pct is None:
+        raise SettingError("costs.financing", "max_gross above 1 borrows cash. Add `debit_annual_pct: 6`.")
+    needs = {
+        ("decision.fill", "open", "Set `fill: next_close`"): decision.fill == "next_open",
+        ("decision.max_volume_pct", "volume", "Add volumes, or drop the limit"): decision.max_volume_pct,
+        ("costs.slippage.impact", "volume", "Add volumes, or drop `impact`"): costs.slippage.impact,
+    }
+    for (key, column, remedy), needed in needs.items():
+        if needed and (lacking := _lacking(market, market.fields.get(column), positive=True)):
+            raise SettingError(key, f"the prices of {lacking} have no {column}s. {remedy}.")
+
+
+def _lacking(market: Market, values: Floats | None, positive: bool = False) -> str:
+    """Names the assets that have prices but none of these values."""
+    has = np.False_ if values is None else (values > 0 if positive else values >= 0).any(axis=0)
+    return ", ".join(np.array(market.assets)[market.priced.any(axis=0) & ~has][:5])
+
+
+def _half_spreads(
+    spread: Spread, market: Market, rows: slice, at_open: bool, counts: Counter[str]
+) -> tuple[Floats, Floats]:
+    """As fractions of the mid, at the fill and at the close. A blank or crossed quote takes the last valid."""
+    if spread.bps is not None:
+        half = carry.by_asset(spread.bps, market.assets, "costs.spread.bps")[None, :] / 2e4
+        return half, half
+
+    def quoted(suffix: str) -> Floats | None:
+        if f"bid{suffix}" not in market or f"ask{suffix}" not in market:
+            return None
+        bid, ask = market.fields[f"bid{suffix}"], market.fields[f"ask{suffix}"]
+        return (ask - bid) / (ask + bid)
+
+    def valid(half: Floats) -> Floats:
+        counts["crossed_quotes"] += int((half[rows] < 0).sum())
+        counts["missing_spreads"] += int((np.isnan(half[rows]) & market.priced[rows]).sum())
+        return np.where(half >= 0, half, np.nan)
+
+    if spread.column is not None and spread.column not in market:
+        hint = nearest(spread.column, market.fields)
+        raise SettingError("costs.spread.column", f"the prices have no column '{spread.column}'. {hint}")
+    closing = quoted("") if spread.column is None else market.fields[spread.column] / 2e4
+    if (lacking := _lacking(market, closing)) or closing is None:
+        raise SettingError(
+            "costs.spread", f"the prices of {lacking} have no spreads or quotes. Use {{bps: 4}}."
+        )
+    closing = carried_forward(valid(closing))
+    opening = quoted("_open") if spread.quotes and at_open else None
+    at_fill = lagged(closing) if at_open else closing
+    if opening is not None:
+        at_fill = np.where(np.isnan(opening := valid(opening)), at_fill, opening)
+    return at_fill[rows], closing[rows]
+
+
+def _fees(commission: Commission) -> Fees:
+    return Fees(
+        commission.bps / 1e4,
+        commission.per_share,
+        commission.per_order,
+        commission.minimum,
+        UNLIMITED if commission.maximum is None else commission.maximum,
+        UNLIMITED if commission.max_pct is None else commission.max_pct / 100,
+        commission.buy_tax_bps / 1e4,
+        commission.sell_tax_bps / 1e4,
+    )
+
+
+def _liquidity(
+    decision: DecisionSettings, coefficient: float, market: Market, rows: slice, factor: Floats, lot: Floats
+) -> tuple[Floats, Floats]:
+    """Impact and capacity, from the close before each fill. Where either is unknown, nothing can trade."""
+    if not coefficient and decision.max_volume_pct is None:
+        return ZERO, grid(UNLIMITED)
+    units = pd.DataFrame(market.fields["volume"] / market.fields.get("factor", 1.0), copy=False)
+    volume = lagged(carried_forward(units.rolling(decision.recent_bars, min_periods=1).mean().to_numpy()))
+    impact, capacity = ZERO, np.where(volume[rows] > 0, UNLIMITED, 0.0)
+    if decision.max_volume_pct is not None:
+        capacity = np.nan_to_num(volume[rows]) * decision.max_volume_pct / 100
+        step = np.where(lot > 0, lot, 1.0) / factor
+        capacity = np.where(lot > 0, np.floor(capacity / step + 1e-9) * step, capacity)
+    if coefficient:
+        volatility = lagged(recent_volatility(market, decision.recent_bars))
+        # Carried forward so that a close-out after the volume has dried up still pays the last known impact.
+        impact = carried_forward(coefficient * volatility / np.sqrt(np.where(volume > 0, volume, np.nan)))[
+            rows
+        ]
+        capacity = np.where(np.isnan(impact), 0.0, capacity)
+    return np.nan_to_num(impact), capacity
+
+
+def _interest(costs: CostSettings, histories: carry.Histories, market: Market, rows: slice) -> list[Floats]:
+    """The credit and debit accruals. Cash is always held, so a missing rate is always an error."""
+    assert costs.financing
+    accruals = []
+    for name in ("credit_annual_pct", "debit_annual_pct"):
+        key, rate = f"costs.financing.{name}", getattr(costs.financing, name)
+        if rate is None or (accruals and market.instrument == "perpetual"):
+            accruals.append(accruals[0])
+            continue
+        accrual = carry.accrual(rate, key, histories, market, rows)
+        for bar in np.flatnonzero(np.isnan(accrual).any(axis=1))[:1]:
+            raise SettingError(
+                key,
+                f"the file has no recent rate on {market.clock.label(rows.start + bar - 1)}. "
+                "Extend it, shorten the period, or raise `max_age_days`.",
+            )
+        accruals.append(accrual[:, 0])
+    return accruals
+
+
+def build_tape(
+    decision: DecisionSettings,
+    costs: CostSettings,
+    histories: carry.Histories,
+    market: Market,
+    rows: slice,
+    horizon: int,
+) -> tuple[Tape, Counter[str]]:
+    """The tape of the bars in `rows`, the market's last, and counts of what had to be stood in for."""
+    assert costs.spread and costs.commission and costs.slippage
+    assets, at_open, spot = market.assets, decision.fill == "next_open", market.instrument == "spot"
+    counts: Counter[str] = Counter()
+    close = market.fields["close"][rows]
+    fill = np.where(market.priced[rows], market.fields["open"][rows], np.nan) if at_open else close
+    factor = np.ones((1, len(assets)))
+    if "factor" in market:
+        factor = np.nan_to_num(carried_forward(market.fields["factor"])[rows], nan=1.0)
+
+    lot = carry.by_asset(decision.lot_size, assets, "decision.lot_size", 0.0)
+    fill_half, close_half = _half_spreads(costs.spread, market, rows, at_open, counts)
+    impact, capacity = _liquidity(decision, costs.slippage.impact, market, rows, factor, lot)
+    if np.isnan(fill_half).any():
+        capacity = np.where(np.isnan(fill_half), 0.0, capacity)
+        close_half = np.where(np.isnan(close_half), carried_forward(fill_half), close_half)
+    elif np.isnan(close_half).any():
+        close_half = np.where(np.isnan(close_half), fill_half, close_half)
+
+    early = late = ZERO
+    if not spot and costs.funding and costs.funding.bps != 0:
+        early, late, counts["funding_on_trade_prices"] = carry.funding(
+            costs.funding, histories, market, rows, at_open
+        )
+    limit = UNLIMITED if decision.max_weight is None else decision.max_weight
+    max_long = carry.by_asset(limit, assets, "decision.max_weight", UNLIMITED)
+    borrow, max_short = grid(np.nan) if spot else ZERO, max_long
+    if costs.borrow:
+        banned = dict.fromkeys(costs.borrow.no_short, 0.0)
+        max_short = max_long * carry.by_asset(banned, assets, "costs.borrow.no_short", 1.0)
+        if spot:
+            rate = costs.borrow.annual_pct
+            rate = banned | rate if isinstance(rate, dict) else rate
+            borrow = carry.accrual(rate, "costs.borrow.annual_pct", histories, market, rows)
+    credit, debit = _interest(costs, histories, market, rows)
+
+    new_day = np.diff(market.clock.dates[rows], prepend=market.clock.dates[rows][:1]).astype(np.int64) > 0
+    new_day[1] = True  # day 0 is the starting capital alone
+    final = carry.by_asset(market.final_values, assets, "market.delistings", np.nan) * factor[-1]
+    tranches = decision.hold == "tranches"
+    tape = Tape(
+        *(
+            grid(values)
+            for values in (fill, close, factor, np.nan_to_num(fill_half), np.nan_to_num(close_half))
+        ),  # type: ignore[arg-type]
+        slippage=grid(carry.by_asset(costs.slippage.bps, assets, "costs.slippage.bps") / 1e4),
+        impact=grid(impact),
+        capacity=grid(capacity),
+        early_funding=grid(early),
+        late_funding=grid(late),
+        borrow=grid(borrow),
+        credit=frozen(credit),
+        debit=frozen(debit),
+        day=frozen(np.cumsum(new_day), np.int64),
+        last=frozen(market.span[1] - rows.start, np.int64),
+        final=frozen(final),
+        lot=frozen(lot),
+        max_long=frozen(max_long),
+        max_short=frozen(max_short),
+        fees=_fees(costs.commission),
+        max_gross=decision.max_gross,
+        max_net=UNLIMITED if decision.max_net is None else decision.max_net,
+        band=decision.no_trade_band,
+        margin=decision.maintenance_margin_pct / 100,
+        hold=1 if tranches else horizon,
+        tranches=horizon if tranches else 1,
+        every_bar=decision.rebalance == "every_bar",
+        at_open=at_open,
+        perpetual=not spot,
+    )
+    return tape, counts

@@ -1,0 +1,140 @@
+"""What happened after each origin. An outcome that has not resolved is missing, never 0."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from harness.core.errors import InputError, SettingError, nearest
+from harness.core.forecasts import NEVER, Outcomes
+from harness.core.market import Market
+from harness.core.plugin import Code, on_grid, parameters
+from harness.core.returns import at_rows, bars_ahead, carried_forward
+from harness.core.types import Floats, Json
+from harness.forecasting.probe import probe
+from harness.forecasting.settings import EventSettings
+
+TIE = 1e-12  # 102 / 100 - 1 is not strictly above 0.02, whatever floating point says
+
+
+def _resolved(values: Floats, end: NDArray[np.int32], event: EventSettings) -> Outcomes:
+    unknown = np.isnan(values) | (end == NEVER)
+    return Outcomes(np.where(unknown, np.nan, values), np.where(unknown, np.int32(NEVER), end), event.names)
+
+
+def _extreme(market: Market, horizon: int, sign: int) -> Floats:
+    """The highest high, or lowest low, of each asset's next `horizon` bars. Closes stand in for blanks."""
+    close = market.fields["close"]
+    reach = np.fmax(sign * market.fields.get("high" if sign > 0 else "low", close), sign * close)
+    extreme = np.full(market.shape, np.nan)
+    for asset in range(len(market.assets)):
+        own = np.flatnonzero(market.priced[:, asset])
+        extreme[own, asset] = pd.Series(reach[own, asset]).rolling(horizon).max().shift(-horizon)
+    return sign * extreme
+
+
+def price_outcomes(market: Market, event: EventSettings) -> Outcomes:
+    """The built-in events. Even a barrier resolves only at the horizon: early hits alone would bias fits."""
+    close = start = market.fields["close"]
+    if event.start == "next_open":
+        if "open" not in market:
+            raise SettingError(
+                "event.start", "the prices have no opens. Leave it out to start from the close."
+            )
+        start = at_rows(market.fields["open"], bars_ahead(market, 1))
+    end = bars_ahead(market, event.horizon)
+    if event.kind.startswith("beats"):
+        # Rivals are compared over the same dates, so one on holiday counts at its last close.
+        standing = np.where(market.listed, carried_forward(close), np.nan)
+        if event.benchmark is None:
+            if len(market.assets) < 2:
+                raise SettingError(
+                    "event.kind", "a median needs several assets. Add prices, or change the event."
+                )
+            rows = np.arange(len(market), dtype=np.int32)[:, None] + np.int32(event.horizon)
+            end = np.broadcast_to(np.where(rows < len(market), rows, np.int32(NEVER)), market.shape)
+            returns = at_rows(standing, end) / start - 1
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # dates with no return
+                returns -= np.nanmedian(returns, axis=1, keepdims=True)
+        else:
+            if event.benchmark not in market.assets:
+                hint = nearest(event.benchmark, market.assets)
+                raise SettingError("event.benchmark", f"there are no prices for '{event.benchmark}'. {hint}")
+            at = market.assets.index(event.benchmark)
+            rival = at_rows(np.broadcast_to(standing[:, [at]], market.shape), end) / start[:, [at]]
+            returns = at_rows(close, end) / start - rival
+            returns[:, at] = np.nan
+    elif event.kind.startswith("touch"):
+        returns = _extreme(market, event.horizon, event.sign) / start - 1
+    else:
+        returns = at_rows(close, end) / start - 1
+    if event.edges:
+        values = np.searchsorted(np.array(event.edges) + TIE, returns, side="left")
+    else:
+        values = event.sign * (returns - event.threshold) > (-TIE if event.kind.startswith("touch") else TIE)
+    return _resolved(np.where(np.isnan(returns), np.nan, values), end, event)
+
+
+def function_outcomes(
+    market: Market, event: EventSettings, code: Code, start: int, probing: bool
+) -> Outcomes:
+    """A user's event. It may look `horizon` bars ahead and no further, or fits would learn the future."""
+    horizon = {"horizon": event.horizon} if "horizon" in parameters(code.target) else {}
+
+    def compute(seen: Market) -> dict[str, Floats]:
+        answer = code.call(seen, **horizon)
+        if event.names and isinstance(answer, pd.DataFrame | pd.Series):
+            answer = answer.replace({name: at for at, name in enumerate(event.names)})
+        return {"outcome": on_grid(answer, seen, code.label)}
+
+    full, end = compute(market), bars_ahead(market, event.horizon)
+    values, count = full["outcome"], len(event.names) or 2
+    for row, asset in np.argwhere(~np.isnan(values) & ~np.isin(values, np.arange(count)))[:1]:
+        raise InputError(
+            f"{code.label} gave {values[row, asset]:g} for {market.assets[asset]} on {market.clock.label(row)}. "
+            f"An outcome is a whole number from 0 to {count - 1}, or NaN."
+        )
+    if probing:
+        probe(compute, full, market, start, code.label, known=end)
+    return _resolved(values, end, event)
+
+
+def describe(event: EventSettings, market: Market) -> Json:
+    """The event spelled out, for the record."""
+    percent, bars = f"{event.threshold * 100:g}%", f"{event.horizon} bar{'s' * (event.horizon > 1)}"
+    margin = f" by more than {percent}" if event.threshold else ""
+    edges = ", ".join(f"{edge * 100:g}%" for edge in event.edges or [])
+    sentence = {
+        "return_above": f"The return over the next {bars} is above {percent}.",
+        "return_below": f"The return over the next {bars} is below {percent}.",
+        "touch_above": f"The price touches +{percent} within the next {bars}.",
+        "touch_below": f"The price touches {percent} within the next {bars}.",
+        "beats_benchmark": f"The return over the next {bars} beats that of {event.benchmark}{margin}.",
+        "beats_median": f"The return over the next {bars} beats the median asset's{margin}.",
+        "return_bands": f"The band, cut at {edges}, of the return over the next {bars}.",
+        "function": f"The outcome of the study's own function, within {bars}.",
+        "file": f"The outcome in the study's own file{f', vintage {event.vintage}' if event.vintage else ''}.",
+    }[event.kind]
+    record: Json = {
+        "kind": event.kind,
+        "sentence": sentence,
+        "horizon": event.horizon,
+        "categories": event.names,
+    }
+    if event.kind not in ("function", "file"):
+        touch = event.kind.startswith("touch")
+        side = "high" if event.sign > 0 else "low"
+        record |= {
+            "asset": market.assets[0] if len(market.assets) == 1 else f"each of {len(market.assets)} assets",
+            "price": f"{side if touch and side in market else 'close'}{', mid of bid and ask' * ('bid' in market)}",
+            "start": "the close of the origin's bar"
+            if event.start == "close"
+            else "the open of the next bar",
+            "end": f"the close {bars} after the origin",
+            "return": "simple and total: splits and dividends count as far as the prices give them",
+            "ties": "a touch counts" if touch else "in the lower band" if event.edges else "not the event",
+        }
+    return record | {
+        "missing": "an outcome that is not known by the period's end is left out, never taken as 0"
+    }

@@ -1,0 +1,120 @@
+"""The look-ahead probe: an honest plug-in's past values do not change when the future is cut or altered."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.core.errors import InputError, LookAheadError
+from harness.core.market import PRICE_FIELDS, Market
+from harness.core.types import Floats
+
+Columns = Mapping[str, Floats]
+Change = tuple[str, int, int, float, float]  # column, row, asset, and the two values
+Future = Literal["blank", "boom", "crash"]
+TAIL = 64  # bars of invented future
+
+
+def _cuts(market: Market, start: int) -> list[int]:
+    """How many bars to keep: inside the period, in the warm-up, and just before a gap in the data ends."""
+    bars = len(market)
+    # Uneven fractions, so that the cuts do not all fall on the end of a week or month.
+    cuts = [start + 1 + int((bars - start) * part) + odd for odd, part in enumerate((0.07, 0.31, 0.83))]
+    cuts += [cuts[0] + 1, 2, 11]
+    gaps: set[int] = set()
+    for values in market.fields.values():
+        if (blank := np.isnan(values)).any():
+            ends = np.flatnonzero((blank[:-1] & ~blank[1:]).any(axis=1)) + 1
+            gaps.update(ends[:1].tolist(), ends[-1:].tolist())
+    return list(dict.fromkeys(min(cut, bars - 1) for cut in (*cuts, *sorted(gaps)[:6]))) if bars > 1 else []
+
+
+def _with_future(market: Market, cut: int, stop: int, future: Future) -> Market:
+    """The first `stop` bars, with everything from `cut` on replaced."""
+    altered = market.until(stop)
+    # Assets move by different amounts, so that their ranks change too.
+    move = (1.3 + 0.2 * (np.arange(len(market.assets)) % 3)) ** (1 if future == "boom" else -1)
+    for name, values in altered.fields.items():
+        if future == "blank":
+            values[cut:] = np.nan
+        elif name in PRICE_FIELDS:
+            values[cut:] *= move
+        else:
+            extreme = (np.fmax if future == "boom" else np.fmin).reduce(values, axis=0)
+            values[cut:] = np.where(np.isnan(values[cut:]), np.nan, extreme)
+    return replace(altered)
+
+
+def _change(one: Columns, other: Columns, cut: int, known: NDArray[np.int32] | None) -> Change | None:
+    """The latest value before the cut that differs by more than rounding."""
+    for column, values in one.items():
+        a = values[:cut]
+        b = other[column][:cut] if column in other else np.full_like(a, np.nan)
+        suspect = (a != b) & ~(np.isnan(a) & np.isnan(b))
+        if known is not None:
+            suspect &= known[:cut] < cut
+        if not suspect.any():
+            continue
+        finite = np.abs(a[np.isfinite(a)])
+        typical = float(np.median(finite)) if len(finite) else 1.0
+        suspect[suspect] = ~np.isclose(a[suspect], b[suspect], rtol=1e-7, atol=1e-9 * typical + 1e-14)
+        for at in np.argwhere(suspect)[-1:]:
+            return column, int(at[0]), int(at[1]), float(a[tuple(at)]), float(b[tuple(at)])
+    return None
+
+
+def probe(
+    compute: Callable[[Market], Columns],
+    full: Columns,
+    market: Market,
+    start: int,
+    label: str,
+    known: NDArray[np.int32] | None = None,
+) -> None:
+    """Raise if `full`, which is `compute(market)`, used any bar after a value's own, or after its `known`."""
+
+    def attempt(data: Market) -> Columns | None:
+        try:
+            with np.errstate(all="ignore"):
+                return compute(data)
+        except InputError:  # honest code may need more bars, or no blanks
+            return None
+
+    def changes() -> Iterator[tuple[int, Change | None]]:
+        for turn, cut in enumerate(_cuts(market, start)):
+            short = attempt(market.until(cut))
+            if short is None or _change(full, short, cut, known):
+                # A seeded generator deals other numbers to a shorter frame. So a change counts only if it
+                # also shows when the frame keeps its shape and the future alone is altered.
+                for future in ("blank", "boom", "crash"):
+                    if (altered := attempt(_with_future(market, cut, len(market), future))) is not None:
+                        yield cut, _change(full, altered, cut, known)
+            if turn == 0:
+                # A leak of a rare event changes nothing at most cuts, unless the event is made to happen.
+                stop = min(cut + TAIL, len(market))
+                boom, crash = (
+                    attempt(_with_future(market, cut, stop, future)) for future in ("boom", "crash")
+                )
+                if boom is not None and crash is not None:
+                    yield cut, _change(boom, crash, cut, known)
+
+    for cut, change in changes():
+        if change is None:
+            continue
+        if _change(full, compute(market), len(market), None):
+            raise InputError(
+                f"{label} gives other values each time it runs, so it cannot be probed or reproduced. "
+                "Give it a `seed` argument, which receives the study's seed, and draw from that."
+            )
+        column, row, asset, one, other = change
+        raise LookAheadError(
+            f"{label} looks ahead: '{column}' for {market.assets[asset]} on {market.clock.label(row)} goes from "
+            f"{one:.6g} to {other:.6g} when only data after {market.clock.label(cut - 1)} changes. "
+            + (
+                "Use only past bars: no shift(-n), centred window, back-fill, or whole-sample mean or rank."
+                if known is None
+                else "An outcome may use only the next `horizon` bars."
+            )
+        )

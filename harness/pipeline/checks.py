@@ -1,0 +1,58 @@
+"""`harness check` on a study: how its files were read. No model is run and no result is shown."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from harness.config.schema import StudySettings
+from harness.config.yaml_file import Source
+from harness.core.forecasts import Outcomes, given
+from harness.core.types import Finding, Json
+from harness.inputs.check import check_market
+from harness.inputs.settings import Simulation
+from harness.pipeline.prepare import prepare
+from harness.pipeline.run import as_json
+
+
+def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
+    simulated = isinstance(settings.market.prices, Simulation)
+    report = {"assets": {}, "files": []} if simulated else check_market(settings.market, base)[1]
+    inputs = prepare(settings, base, source, trading=settings.decision is not None)
+    market, findings = inputs.market, list(inputs.findings)
+    for at, name in enumerate(market.assets if simulated else ()):
+        stamps, close = market.clock.stamps, market.fields["close"][:, at]
+        span = {"bars": len(market), "first": stamps[0].isoformat(), "last": stamps[-1].isoformat()}
+        report["assets"][name] = span | {"first_close": close[0], "last_close": close[-1]}
+    report["periods"] = {}
+    for name in ("development", "holdout"):
+        if getattr(settings.periods, name):
+            dates = market.clock.dates[inputs.rows(name)]
+            report["periods"][name] = {"start": str(dates[0]), "end": str(dates[-1]), "bars": len(dates)}
+    report["forecasts"] = {}
+    for name, model in inputs.models.items():
+        if model.imported:
+            dates = market.clock.dates[given(model.imported.p).any(axis=1)].astype(str).tolist() or [None]
+            left_out = {reason: len(rows) for reason, rows in model.imported.left_out.items()}
+            count = int(given(model.imported.p).sum())
+            report["forecasts"][name] = {
+                "forecasts": count,
+                "first": dates[0],
+                "last": dates[-1],
+                "left_out": left_out,
+            }
+            if unmatched := left_out.get("no_matching_bar"):
+                findings.append(
+                    Finding("no_matching_bar", f"{unmatched:,} forecasts of {name} match no bar.")
+                )
+    if isinstance(inputs.event, Outcomes):
+        report["outcomes"] = int(given(inputs.event.values).sum())
+    report["rates"] = {
+        key: {"rates": len(history), "mean": history["rate"].mean()}
+        | {
+            end: pd.Timestamp(history["time"].iloc[at]).isoformat()
+            for end, at in (("first", 0), ("last", -1))
+        }
+        for key, history in (inputs.trading.histories.items() if inputs.trading else ())
+    }
+    return dict(as_json(report | {"findings": [asdict(finding) for finding in findings]}))

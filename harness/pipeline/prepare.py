@@ -1,0 +1,272 @@
+"""Read a study's files and load its code, refusing what cannot work before anything slow is done."""
+
+import inspect
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from harness.config import plugins
+from harness.config.errors import validated
+from harness.config.schema import StudySettings
+from harness.config.yaml_file import Source
+from harness.core import limits
+from harness.core.errors import InputError, SettingError, nearest
+from harness.core.forecasts import Outcomes
+from harness.core.market import Market
+from harness.core.plugin import Code, parameters
+from harness.core.settings import FileSource
+from harness.core.types import Finding, Json
+from harness.decisions.rules import RULES, Rule, UserRule
+from harness.decisions.settings import RateSeries
+from harness.decisions.tape import require_terms
+from harness.forecasting.models import BUILT_IN, Model
+from harness.forecasting.settings import ModelSettings
+from harness.inputs.forecasts import read_forecasts
+from harness.inputs.outcomes import read_outcomes
+from harness.inputs.prices import read_market
+from harness.inputs.rates import read_rates
+from harness.inputs.settings import Simulation
+from harness.inputs.simulated import simulate, simulated_funding
+
+
+@dataclass(frozen=True, eq=False)
+class Trading:
+    """The rule's candidates, each with the `with:` that makes it, and the dated rates."""
+
+    name: str
+    rules: list[Rule]
+    arguments: list[Json]
+    histories: dict[str, pd.DataFrame]
+    code: Code | None
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A study with everything read. `market` runs to the end of the files; stages get a cut copy."""
+
+    settings: StudySettings
+    market: Market
+    findings: list[Finding]
+    models: dict[str, Model]
+    event: Code | Outcomes | None
+    trading: Trading | None
+
+    @property
+    def contestants(self) -> list[str]:
+        """The models, in the study's order, without one that serves as the reference."""
+        return [name for name in self.settings.models if name != self.settings.scoring.reference.model]
+
+    def rows(self, period: str) -> slice:
+        span, clock = getattr(self.settings.periods, period), self.market.clock
+        if span is None:
+            raise SettingError(
+                "periods", "`validate` needs held-out dates. Add `holdout: {start: ..., end: ...}`."
+            )
+        rows = clock.rows(span.start, span.end)
+        if rows.stop - rows.start < 2:
+            raise SettingError(
+                f"periods.{period}",
+                f"has fewer than two bars. The prices run from {clock.dates[0]} to {clock.dates[-1]}.",
+            )
+        return rows
+
+
+def load_market(settings: StudySettings, base: Path) -> tuple[Market, list[Finding]]:
+    section = settings.market
+    if not isinstance(section.prices, Simulation):
+        return read_market(section, base)
+    for key in sorted(section.model_fields_set & {"assets", "delistings", "calendar"}):
+        raise SettingError(f"market.{key}", "does not go with a simulated market. Remove it.")
+    market = simulate(section.prices, section.instrument, section.currency, settings.seed)
+    return market, [
+        Finding("simulated", "The market is simulated. Nothing here is evidence about a real one.")
+    ]
+
+
+def prepare(settings: StudySettings, base: Path, source: Source, *, trading: bool) -> Inputs:
+    event = settings.event
+    if trading:
+        _count_candidates(settings)
+    order = _model_order(settings)
+    if settings.scoring.primary == "rps" and not event.is_ordered:
+        raise SettingError(
+            "scoring.primary", "rps needs ordered categories, such as `return_bands`. Use brier."
+        )
+    market, findings = load_market(settings, base)
+    outcomes: Code | Outcomes | None = None
+    if event.file:
+        outcomes = read_outcomes(
+            event.file, base, market, categories=event.names, vintage=event.vintage, positive=event.positive
+        )
+    elif event.kind == "function":
+        outcomes = plugins.load(event.use, event.arguments, "event.use", base, settings.seed, {})
+        plugins.check_arguments(
+            outcomes, event.arguments, "event.with", supplied=[*_first(outcomes), "horizon"]
+        )
+    models = {name: _model(name, settings.models[name], settings, base, market) for name in order}
+    terms = _trading(settings, base, source, market, findings) if trading else None
+    return Inputs(settings, market, findings, models, outcomes, terms)
+
+
+def _first(code: Code) -> list[str]:
+    """The parameter that receives the market."""
+    return list(parameters(code.target))[:1] if callable(code.target) else []
+
+
+def _model_order(settings: StudySettings) -> list[str]:
+    """Each combination after its members."""
+    models, reference = settings.models, settings.scoring.reference.model
+    for name, model in models.items():
+        for member in (member for member in model.members if member not in models):
+            key = f"models.{name}.{'pool' if model.pool else 'recalibrate'}"
+            raise SettingError(key, f"there is no model '{member}'. {nearest(member, models)}")
+    if reference is not None and reference not in models:
+        hint = nearest(reference, ["base_rate", "training_rate", *models])
+        raise SettingError("scoring.reference", f"there is no reference or model '{reference}'. {hint}")
+    if list(models) == [reference]:
+        raise SettingError("scoring.reference", "is the only model. Add another to compare with it.")
+    try:
+        return list(TopologicalSorter({name: model.members for name, model in models.items()}).static_order())
+    except CycleError as error:
+        raise SettingError("models", f"{' -> '.join(error.args[1])} is a circle. Break it.") from None
+
+
+def _model(name: str, model: ModelSettings, settings: StudySettings, base: Path, market: Market) -> Model:
+    key, event = f"models.{name}", settings.event
+    if model.file:
+        options: Json = {"model": model.model, "categories": event.names, "percent": model.percent}
+        return Model(
+            model,
+            imported=read_forecasts(model.file, base, market, name=name, cutoff=event.cutoff_ns, **options),
+        )
+    if model.use is None:
+        return Model(model)
+    code, features = plugins.load(model.use, model.arguments, key, base, settings.seed, BUILT_IN), None
+    target = code.target
+    if model.features:
+        features = plugins.load(
+            model.features.use, model.features.arguments, f"{key}.features", base, settings.seed, {}
+        )
+        plugins.check_arguments(
+            features, features.arguments, f"{key}.features.with", supplied=_first(features)
+        )
+    elif hasattr(target, "predict_proba") or target is BUILT_IN["logistic"]:
+        raise SettingError(
+            key, "a classifier needs `features:`, a function from the market to a dict of DataFrames."
+        )
+    if not callable(target) and not hasattr(target, "predict"):
+        raise SettingError(key, "is neither a function, nor a class or object with `predict`.")
+    takes_market = not features and not inspect.isclass(target) and not hasattr(target, "fit")
+    plugins.check_arguments(
+        code, model.arguments, f"{key}.with", supplied=_first(code) if takes_market else []
+    )
+    return Model(model, code, features)
+
+
+def _count_candidates(settings: StudySettings) -> None:
+    if settings.decision is None:
+        raise SettingError(
+            "decision",
+            "is required to trade. Add `decision: {rule: {use: threshold, with: {long_above: 0.55}}}`.",
+        )
+    count = math.prod(map(len, settings.decision.rule.search.values())) * len(settings.models)
+    if count > limits.CANDIDATES:
+        raise SettingError(
+            "decision.rule.search",
+            f"gives {count:,} candidates, over the limit of {limits.CANDIDATES:,}. Search fewer values.",
+        )
+
+
+def _combinations(fixed: Json, search: dict[str, list[Any]]) -> Iterator[Json]:
+    distinct = [list({repr(value): value for value in values}.values()) for values in search.values()]
+    for values in product(*distinct):
+        yield fixed | dict(zip(search, values, strict=True))
+
+
+def _trading(
+    settings: StudySettings, base: Path, source: Source, market: Market, findings: list[Finding]
+) -> Trading:
+    decision, costs = settings.decision, settings.costs
+    assert decision
+    rule, rules = decision.rule, list[Rule]()
+    arguments = list(_combinations(rule.arguments, rule.search))
+    code = plugins.load(rule.use, {}, "decision.rule.use", base, settings.seed, RULES)
+    if built_in := isinstance(rule.use, str) and rule.use in RULES:
+        # An error in a searched value points at `search`.
+        lines = {
+            (*key[:2], "with", *key[3:]): line
+            for key, line in source.lines.items()
+            if key[:3] == ("decision", "rule", "search")
+        }
+        within = replace(source, lines=lines | source.lines)
+        rules += [
+            validated(RULES[rule.use], given, within, ("decision", "rule", "with")) for given in arguments
+        ]
+    else:
+        taken = [name for name in parameters(code.target) if name not in ("market", "reference")]
+        if not callable(code.target) or not taken:
+            raise SettingError(
+                "decision.rule.use", "must be a function whose first argument is the probabilities, `p`."
+            )
+        plugins.check_arguments(
+            code, arguments[0], "decision.rule.with", supplied=[taken[0], "market", "reference"]
+        )
+        rules += [UserRule(replace(code, arguments=given)) for given in arguments]
+    require_terms(
+        decision, costs, market, any(candidate.can_short(settings.event.sign) for candidate in rules)
+    )
+
+    histories = {}
+    funded = costs.funding is not None and costs.funding.bps != 0
+    if funded and "instrument" not in settings.market.model_fields_set:
+        raise SettingError(
+            "costs.funding", "only a perpetual pays funding. Add `instrument: perpetual` under `market:`."
+        )
+    if funded and market.instrument == "spot":
+        findings.append(
+            Finding("funding_unused", "Funding is stated but not charged: the instrument is spot.")
+        )
+    elif costs.funding and costs.funding.file:
+        histories["costs.funding.file"] = _funding(costs.funding.file, settings, base, market, findings)
+    for section in ("borrow", "financing"):
+        for name, rate in getattr(costs, section) or ():
+            if isinstance(rate, RateSeries):
+                history = histories[f"costs.{section}.{name}"] = read_rates(
+                    rate, base, market, kind="annual_pct", findings=findings
+                )
+                if section == "financing" and (history["asset"] >= 0).any():
+                    raise InputError(
+                        f"{rate.file}: interest is one rate for the account. Drop the asset column."
+                    )
+    if "bid" in market and costs.spread and not costs.spread.quotes:
+        findings.append(
+            Finding(
+                "quotes_unused",
+                "The prices have quotes, but the stated spread is charged on their mid instead.",
+            )
+        )
+    return Trading(
+        rule.use if isinstance(rule.use, str) else code.target.__name__,
+        rules,
+        arguments,
+        histories,
+        None if built_in else code,
+    )
+
+
+def _funding(
+    source: FileSource, settings: StudySettings, base: Path, market: Market, findings: list[Finding]
+) -> pd.DataFrame:
+    if not (isinstance(source.file, str) and source.file == "sample:simulated"):
+        return read_rates(source, base, market, kind="funding", findings=findings)
+    if not isinstance(settings.market.prices, Simulation):
+        raise SettingError(
+            "costs.funding.file", "simulated funding goes only with simulated prices. Give a file."
+        )
+    return simulated_funding(settings.market.prices, market, settings.seed)

@@ -1,0 +1,101 @@
+"""One period's data, outcomes and forecasts: all that either stage is given."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from harness.core.digest import panel_digest
+from harness.core.errors import SettingError
+from harness.core.forecasts import NEVER, Forecasts, Outcomes
+from harness.core.market import Market
+from harness.core.parallel import Workers
+from harness.core.plugin import Code
+from harness.core.types import Floats, Json
+from harness.forecasting import events, references
+from harness.forecasting.cache import Cache
+from harness.forecasting.models import Forecaster
+from harness.pipeline.prepare import Inputs
+from harness.validation.fingerprint import Stretch
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """`market` ends with the period, so nothing later can be reached from here."""
+
+    inputs: Inputs
+    market: Market
+    start: int
+    outcomes: Outcomes
+    made: dict[str, Forecasts]
+
+    @property
+    def forecasts(self) -> dict[str, Forecasts]:
+        return {name: self.made[name] for name in self.inputs.contestants}
+
+    @cached_property
+    def reference(self) -> Floats:
+        reference = self.inputs.settings.scoring.reference
+        if reference.model is not None:
+            return self.made[reference.model].p
+        if reference.kind == "training_rate":
+            return references.training_rate(self.outcomes, self.start)
+        if reference.p is None:
+            return references.base_rate(self.outcomes, reference.window)
+        count = len(self.outcomes.categories) or 1
+        if len(reference.p) != count or (count > 1 and abs(sum(reference.p) - 1) > 1e-6):
+            wanted = f"{count} probabilities that sum to 1" if count > 1 else "one probability"
+            raise SettingError("scoring.reference", f"give {wanted}.")
+        return references.constant(self.outcomes, np.array(reference.p))
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """What each model said in the period."""
+        return {name: panel_digest(model.p[self.start :]) for name, model in self.made.items()}
+
+    @cached_property
+    def stretch(self) -> Stretch:
+        return Stretch.of(self.market, slice(self.start, len(self.market)))
+
+    @property
+    def span(self) -> Json:
+        dates = self.market.clock.dates
+        return {"start": str(dates[self.start]), "end": str(dates[-1]), "bars": len(dates) - self.start}
+
+
+def _outcomes(inputs: Inputs, market: Market, start: int) -> Outcomes:
+    settings = inputs.settings
+    if inputs.event is None:
+        return events.price_outcomes(market, settings.event)
+    if isinstance(inputs.event, Code):
+        return events.function_outcomes(
+            market, settings.event, inputs.event, start, settings.validation.probe
+        )
+    resolved = inputs.event.resolved[: len(market)]
+    known = resolved < len(market)
+    values = inputs.event.known_at(len(market) - 1)
+    return replace(inputs.event, values=values, resolved=np.where(known, resolved, np.int32(NEVER)))
+
+
+def forecast(
+    inputs: Inputs, rows: slice, workers: Workers, cache: Cache | None, after: Stage | None = None
+) -> Stage:
+    """Forecast up to the end of `rows`, from their start or else from the end of the stage before."""
+    settings, market = inputs.settings, inputs.market.until(rows.stop)
+    outcomes = _outcomes(inputs, market, rows.start)
+    forecaster = Forecaster(
+        market,
+        outcomes,
+        len(after.market) if after else rows.start,
+        settings.walk_forward,
+        settings.event.cutoff_ns,
+        settings.validation.probe,
+        workers,
+        cache,
+        after.made if after else {},
+    )
+    made = forecaster.run(inputs.models)
+    if settings.event.benchmark is not None:  # it has no outcome of its own to forecast
+        for model in made.values():
+            model.p[:, market.assets.index(settings.event.benchmark)] = np.nan
+    return Stage(inputs, market, rows.start, outcomes, made)

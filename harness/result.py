@@ -1,0 +1,105 @@
+"""What a command returns in Python."""
+
+import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from harness.core.errors import InputError, nearest
+from harness.core.types import Json
+from harness.pipeline.run import Run
+
+
+class Result:
+    """A finished run. Its tables are attributes: `daily`, `positions`, `fills`, `forecasts`, `losses`,
+    `candidates` and `development_daily`, as far as the command made them."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.folder: Path | None = None
+
+    def to_dict(self) -> Json:
+        """The content of results.json."""
+        return copy.deepcopy(self._run.results)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._run.tables:
+            raise AttributeError(f"this result has no '{name}'. {nearest(name, self._run.tables)}")
+        return self._run.tables[name]()
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._run.tables]
+
+    def _part(self, key: str, commands: str) -> Any:
+        if key not in self._run.results:
+            raise InputError(f"`{self._run.results['command']}` gives no {key}. Use {commands}.")
+        return copy.deepcopy(self._run.results[key])
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return dict(self._part("verdicts", "`validate`"))
+
+    @property
+    def plan(self) -> Json:
+        return dict(self._part("plan", "`backtest` or `validate`"))
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each model, best first."""
+        scores = self._part("forecasts", "`score` or `validate`")
+        rows = {
+            name: {
+                key: value
+                for key, value in scores["models"][name].items()
+                if not isinstance(value, dict | list)
+            }
+            for name in scores["ranking"]
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").astype(float).rename_axis("model")
+
+    @property
+    def returns(self) -> "pd.Series[float]":
+        """Daily net returns, ready for vectorbt's accessors or quantstats."""
+        self._part("decisions", "`backtest` or `validate`")
+        return self.daily.set_index("date")["return"]
+
+    @cached_property
+    def trades(self) -> Any:
+        """vectorbt's own trade records, before carry. Money amounts are right; take returns from `returns`."""
+        self._part("decisions", "`backtest` or `validate`")
+        assert self._run.portfolio
+        return self._run.portfolio().trades
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """The report's charts as Plotly figures, by name."""
+        from harness.report.charts import figures
+
+        return figures(self._run)
+
+    def save(self, folder: str | Path, *, tables: str = "parquet") -> Path:
+        """Write the run folder, with tables as `parquet`, `csv` or `none`. Returns the report's path."""
+        from harness.report.folder import save, table_format
+
+        save(self._run, Path(folder), table_format(tables))
+        self.folder = Path(folder)
+        return self.folder / "report.html"
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        from harness.report.terminal import show_results
+
+        console = Console(width=80, color_system=None, force_jupyter=False)
+        with console.capture() as capture:
+            show_results(console, self._run.results)
+        return capture.get()
+
+    def _repr_html_(self) -> str:
+        from harness.report.html import summary
+
+        return summary(self._run.results)

@@ -1,0 +1,178 @@
+"""The public API: one short method per command."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from harness.config.errors import validated
+from harness.config.schema import StudySettings
+from harness.config.yaml_file import Source, read_yaml
+from harness.core.errors import InputError, SettingError
+from harness.core.parallel import Progress, workers
+from harness.core.settings import FileSource
+from harness.core.types import Json
+from harness.forecasting.cache import Cache
+from harness.inputs.check import check_file
+from harness.inputs.score_table import read_score_table
+from harness.inputs.settings import PriceSource
+from harness.pipeline import checks, commands, reproduction, table
+from harness.pipeline.prepare import prepare
+from harness.pipeline.run import Run
+from harness.report import folder
+from harness.result import Result
+from harness.scoring.settings import ScoringSettings
+from harness.validation.ledger import Ledger, Standing, default_path
+
+
+class Options(TypedDict, total=False):
+    """What every command takes, as on the command line."""
+
+    out: str | Path | None  # write the run folder here; by default nothing is written
+    tables: str  # parquet, csv or none
+    ledger: str | Path | None
+    jobs: int | None  # default: every core
+    scheduler: str | None  # the address of a Dask scheduler
+    cache: bool  # keep walk-forward forecasts beside the ledger; default True
+    progress: Progress | None
+
+
+class Study:
+    """A study, with the keys of the study file. DataFrames and objects may stand for paths and references.
+
+    Files are read again by each command, so an edit is never missed.
+    """
+
+    def __init__(self, **keys: Any) -> None:
+        self._begin(keys, Source(), Path.cwd())
+
+    @classmethod
+    def from_yaml(cls, path: str | Path) -> Self:
+        return cls._read(Path(path), Path(path).resolve().parent)
+
+    @classmethod
+    def _read(cls, path: Path, base: Path) -> Self:
+        study = cls.__new__(cls)
+        study._begin(*read_yaml(path), base)
+        return study
+
+    def _begin(self, keys: Json, source: Source, base: Path) -> None:
+        self.settings = validated(StudySettings, keys, source)
+        self._source, self._base = source, base
+
+    def __repr__(self) -> str:
+        return f"Study({self._source.path or 'in Python'}: {self.settings.event.kind}; {', '.join(self.settings.models)})"
+
+    def check(self) -> Json:
+        """How each file was read and what looks wrong. Runs no model and shows no result."""
+        with self._located():
+            return checks.check_study(self.settings, self._base, self._source)
+
+    def score(self, **options: Unpack[Options]) -> Result:
+        """Stage 1 on development dates."""
+        with self._job(options, trading=False) as job:
+            return _finish(commands.score(job), options)
+
+    def backtest(self, **options: Unpack[Options]) -> Result:
+        """Stage 2 on development dates: every model with every rule candidate."""
+        with self._job(options, trading=True) as job:
+            return _finish(commands.backtest(job), options)
+
+    def validate(self, *, reuse_holdout: str | None = None, **options: Unpack[Options]) -> Result:
+        """Choose on development dates, then open the held-out dates, on record, and give the verdicts."""
+        if reuse_holdout is not None and not (isinstance(reuse_holdout, str) and reuse_holdout.strip()):
+            raise InputError("Reusing held-out dates needs a reason in words. It is printed on the report.")
+        with self._job(options, trading=True) as job:
+            opening, hashed = commands.opening_of(job.inputs, reuse_holdout)
+            assert isinstance(job.ledger, Ledger)
+            job.ledger.check(opening)
+            return _finish(commands.validate(job, opening, hashed), options)
+
+    @contextmanager
+    def _located(self) -> Iterator[None]:
+        try:
+            yield
+        except SettingError as error:
+            raise self._source.error(tuple(error.key.split(".")), error.problem) from None
+
+    @contextmanager
+    def _job(self, options: Options, *, trading: bool) -> Iterator[commands.Job]:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise TypeError(
+                f"unexpected option '{name}'; the options are {', '.join(Options.__annotations__)}"
+            )
+        ledger = Path(options.get("ledger") or default_path(self._base))
+        cache = Cache(ledger.parent / f"{ledger.stem}-cache") if options.get("cache", True) else None
+        name = (
+            str(self._source.path.resolve())
+            if self._source.path
+            else self.settings.title or "study in Python"
+        )
+        with self._located():
+            inputs = prepare(self.settings, self._base, self._source, trading=trading)
+            with workers(options.get("jobs"), options.get("scheduler"), options.get("progress")) as pool:
+                yield commands.Job(inputs, self._base, name, Ledger(ledger), pool, cache)
+
+
+def _finish(command: AbstractContextManager[Run], options: Options) -> Result:
+    """Write the run folder while the command can still be struck off the ledger."""
+    out, tables = options.get("out"), folder.table_format(options.get("tables", "parquet"))
+    if out is not None:
+        folder.check_free(Path(out))
+    with command as run:
+        result = Result(run)
+        if out is not None:
+            result.save(out, tables=tables)
+    return result
+
+
+def score_table(
+    source: Any,
+    *,
+    outcome: str | Sequence[str],
+    models: Sequence[str] = (),
+    time: str | None = None,
+    asset: str | None = None,
+    horizon: int | None = None,
+    where: Mapping[str, Any] | None = None,
+    model_column: str | None = None,
+    categories: Sequence[str] = (),
+    positive: str | None = None,
+    percent: bool = False,
+    **scoring: Any,
+) -> Result:
+    """Stage 1 on a file or DataFrame of probabilities and outcomes. Other keywords are `scoring` keys."""
+    file, settings = validated(FileSource, source, Source()), validated(ScoringSettings, scoring, Source())
+    read = read_score_table(
+        file,
+        Path(),
+        outcome=[outcome] if isinstance(outcome, str) else list(outcome),
+        models=[models] if isinstance(models, str) else list(models),
+        time=time,
+        asset=asset,
+        where={column: str(value) for column, value in (where or {}).items()},
+        model_column=model_column,
+        categories=list(categories),
+        positive=positive,
+        percent=percent,
+    )
+    title = Path(file.file).stem if isinstance(file.file, str | Path) else "table"
+    return Result(table.score_table(read, title, settings, horizon))
+
+
+def check_prices(source: Any) -> Json:
+    """How a price or rate file is read, and what looks wrong in it."""
+    return check_file(validated(PriceSource, source, Source()), Path())
+
+
+def reproduce(run: str | Path, *, jobs: int | None = None, progress: Progress | None = None) -> Json:
+    """Rerun a run folder's study, fitting afresh: `{"reproduced": bool, "changed": [...], "notes": [...]}`.
+
+    Only names of what changed are given, never new figures, so this is no way to another look.
+    """
+    manifest, results = folder.read(Path(run))
+    study = Study._read(Path(run) / "study.yaml", reproduction.base_of(Path(run), manifest))
+    standing = Standing(1, [], results.get("look", 1), results.get("reuse_reason"))
+    with study._job({"jobs": jobs, "cache": False, "progress": progress}, trading="plan" in results) as job:
+        return reproduction.compare(replace(job, ledger=standing), manifest, results)

@@ -1,0 +1,46 @@
+"""The `periods` and `validation` sections of a study."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from harness.core.settings import Day, Section
+
+
+class Span(Section):
+    """Both ends are included, by the date of the bar's stamp."""
+
+    start: Day
+    """The first date."""
+    end: Day
+    """The last date."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.end < self.start:
+            raise ValueError(f"ends on {self.end}, before it starts on {self.start}")
+        return self
+
+
+class Periods(Section):
+    """The split. Data before development only trains."""
+
+    development: Span
+    """Dates on which models and rules are compared and chosen."""
+    holdout: Span | None = None
+    """Later dates that choose nothing. Only `validate` opens them."""
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        if self.holdout and self.holdout.start <= self.development.end:
+            raise ValueError(f"holdout must start after development ends on {self.development.end}")
+        return self
+
+
+class ValidationSettings(Section):
+    """Guards against fooling oneself."""
+
+    probe: bool = True
+    """Rerun plug-ins on cut data to catch look-ahead. The report says when this is off."""
+    outside_trials: Annotated[int, Field(ge=0, le=10**12)] = 0
+    """Variants tried on these dates outside the harness. They join the trial count."""

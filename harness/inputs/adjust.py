@@ -24,8 +24,8 @@ def use_mids(fields: dict[str, Floats], assets: list[str]) -> list[Finding]:
     if (swapped := 2 * crossed > both).any():
         at = swapped.argmax()
         raise InputError(
-            f"{assets[at]}: the bid is above the ask on {crossed[at]:,} of {both[at]:,} bars, so they look swapped. "
-            "Correct `quote:` or `columns:`."
+            f"{assets[at]}: the bid is above the ask on {crossed[at]:,} of {both[at]:,} bars, so they look "
+            "swapped. Correct `quote:` or `columns:`."
         )
     for part in BAR:
         suffix = "" if part == "close" else f"_{part}"
@@ -39,7 +39,8 @@ def use_mids(fields: dict[str, Floats], assets: list[str]) -> list[Finding]:
     return [
         Finding(
             "crossed_quotes",
-            f"{crossed.sum():,} closing quotes have the bid above the ask ({names}). The last valid spread stands in for them.",
+            f"{crossed.sum():,} closing quotes have the bid above the ask ({names}). The last valid spread "
+            "stands in for them.",
         )
     ]
 
@@ -56,7 +57,9 @@ def total_return(
     close, vendor = fields["close"], fields.pop("adj_close", None)
     factor, included = np.full(close.shape[::-1], np.nan), []
     for at, asset in enumerate(assets):
-        own = {name: fields[name][:, at] for name in ("close", "dividend", "split") if name in fields}
+        own: dict[str, Floats] = {
+            name: fields[name][:, at] for name in ("close", "dividend", "split") if name in fields
+        }
         rows = np.flatnonzero(~np.isnan(own["close"]))
         ratio = np.full(len(rows), np.nan) if vendor is None else vendor[rows, at] / own["close"][rows]
         known = np.flatnonzero(~np.isnan(ratio))
@@ -76,7 +79,8 @@ def total_return(
     return [
         Finding(
             "already_adjusted",
-            f"The prices of {some(included)} already include their listed splits or dividends, which are not counted again. Per-share costs and lots use these prices.",
+            f"The prices of {some(included)} already include their listed splits or dividends, which are "
+            "not counted again. Per-share costs and lots use these prices.",
             "note",
         )
     ]
@@ -106,13 +110,15 @@ def _event_growth(
         if (inverted := clear & (shown < -0.7)).any():
             bar = inverted.argmax()
             raise InputError(
-                f"{asset}: the split of {split[bar]:g} at {clock.label(rows[bar])} is the inverse of the price's move. Write new shares per old share: 2 for two-for-one."
+                f"{asset}: the split of {split[bar]:g} at {clock.label(rows[bar])} is the inverse of the "
+                "price's move. Write new shares per old share: 2 for two-for-one."
             )
         absent = np.where(clear, shown < 0.5, adjusted == "vendor") & (split != 1)
         if adjusted is None and absent.any() and dividend.any():
             raise InputError(
-                f"{asset}: the prices do not move at the split of {clock.label(rows[absent.argmax()])}, so they are already "
-                "adjusted. Give the source `adjusted: all` if they include dividends too, or `adjusted: splits` if not."
+                f"{asset}: the prices do not move at the split of {clock.label(rows[absent.argmax()])}, so "
+                "they are already adjusted. Give the source `adjusted: all` if they include dividends too, "
+                "or `adjusted: splits` if not."
             )
         split[absent], held = 1, absent.any()
     if adjusted in ("all", "vendor"):

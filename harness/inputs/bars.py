@@ -111,15 +111,18 @@ def read_bars(table: Table, layout: Layout) -> Bars:
             bars.read_as[table.title(roles[role])] = "time" if role == "time" else "time of day"
     bars.read_as = {table.title(at): "not used" for at in range(len(table.header))} | bars.read_as
     if "close" not in bars.fields and "adj_close" in bars.fields:
-        bars.fields["close"] = bars.fields["adj_close"]
+        if "open" in bars.fields:
+            raise table.error(
+                "it has opens and an adjusted close, but no close. If all its prices are adjusted, say so "
+                "with `columns: {close: ...}`."
+            )
+        bars.fields["close"] = bars.fields["adj_close"].copy()
     return bars
 
 
 def _has_close(roles: dict[str, int]) -> bool:
     """Whether some column prices the bar. A lone BID or MARK among other names may be a ticker."""
-    return any(
-        needed <= roles.keys() for needed in ({"close"}, {"adj_close"}, {"bid", "ask"}, {"asset", "mark"})
-    )
+    return any(needed <= roles.keys() for needed in ({"close"}, {"adj_close"}, {"bid", "ask"}))
 
 
 def _split_names(table: Table, roles: dict[str, int]) -> bool:
@@ -147,15 +150,16 @@ def _values(bars: Bars, column: int, role: str) -> Floats:
     values = read_numbers(table, column)
     if role in _NOT_PRICES:
         table.refuse(
-            (values < 0) | np.isinf(values),
+            (values < 0) | (values > 1e30),
             column,
             f"cannot be a {role}. Correct it, or leave the cell empty.",
         )
     else:
         table.refuse(
-            (values <= 0) | np.isinf(values),
+            (values < 1e-30) | (values > 1e30),
             column,
-            "is not a price above zero. Leave the cell empty if there was no price; state a write-off in `market.delistings`.",
+            "is not a finite price above zero. Leave the cell empty if there was no price; state a "
+            "write-off in `market.delistings`.",
         )
         bars.currencies |= table.currencies.get(column, set())
     bars.read_as[table.title(column)] = role
@@ -178,8 +182,7 @@ def _read_long(bars: Bars, roles: dict[str, int]) -> None:
         loose = [
             at
             for at, name in enumerate(table.header)
-            if plain(name) in ("name", "code", "id", "stock")
-            or (is_index(table, at) and not holds_numbers(table, at))
+            if plain(name) in ("name", "code", "id") or (is_index(table, at) and not holds_numbers(table, at))
         ]
         loose = [at for at in loose if at not in roles.values()]
         if loose and len(np.unique(bars.times.wall)) < 0.75 * len(table):
@@ -201,12 +204,9 @@ def _read_long(bars: Bars, roles: dict[str, int]) -> None:
             name for name in table.labels(roles["currency"])[0] if name.lower() not in MISSING
         }
         bars.read_as[table.title(roles["currency"])] = "currency"
-    if "volume" not in roles:  # CryptoDataDownload has `Volume BTC`, then the same in money
-        roles |= {
-            "volume": at
-            for at, name in reversed(list(enumerate(table.header)))
-            if re.fullmatch(r"Volume [A-Z0-9]{3,}", name)
-        }
+    # CryptoDataDownload has `Volume BTC`, and then the same in money.
+    if volumes := [at for at, name in enumerate(table.header) if re.fullmatch(r"Volume [A-Z0-9]{3,}", name)]:
+        roles.setdefault("volume", volumes[0])
     for role, column in roles.items():
         if role not in _NOT_NUMBERS:
             bars.fields[role] = _values(bars, column, role)[:, None]
@@ -233,14 +233,16 @@ def _rename(bars: Bars) -> None:
         return
     if len(bars.assets) > 1:
         raise bars.table.error(
-            f"`asset:` names a file of one asset, but this has {some(bars.assets)}. To choose among them, use `market.assets`."
+            f"`asset:` names a file of one asset, but this has {some(bars.assets)}. To choose among them, "
+            "use `market.assets`."
         )
     bars.assets, bars.named = [tidy(asset)], True
 
 
 def _by_asset(table: Table, roles: dict[str, int]) -> dict[str, int]:
     """The columns of a wide table of closes. LOW and OPEN are tickers; High and Volume betray other bars."""
-    if {"high", "volume", "asset"} & roles.keys() or not table.headed:
+    suspects = [table.header[roles[role]] for role in ("high", "volume", "asset") if role in roles]
+    if not table.headed or any(len(table.header) < 20 or not name.isupper() for name in suspects):
         require(table, roles, "close")
     columns: dict[str, int] = {}
     for column, name in enumerate(table.header):

@@ -51,8 +51,10 @@ def _gaps(stamps: Ints, step: int) -> Json:
     """A gap is a missing bar. Among daily bars of a market that rests at weekends, those do not count."""
     apart = np.diff(stamps)
     gaps = apart > 1.5 * step
-    if step == DAY and np.is_busday(dates := (stamps // DAY).astype("datetime64[D]")).all():
-        gaps = np.busday_count(dates[:-1], dates[1:]) > 1
+    if step == DAY:
+        dates = (stamps // DAY).astype("datetime64[D]")
+        weekend = [bool(np.is_busday(dates, weekmask=day).any()) for day in ("Sat", "Sun")]
+        gaps = np.busday_count(dates[:-1], dates[1:], weekmask=[True] * 5 + weekend) > 1
     return {"gaps": int(gaps.sum()), "longest_gap": duration(int(apart[gaps].max())) if gaps.any() else None}
 
 

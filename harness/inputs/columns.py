@@ -7,15 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from harness.core.errors import nearest
+from harness.core.types import Ints
 from harness.inputs.header import DATE
 from harness.inputs.layouts import UNKNOWN, Layout, Names
 from harness.inputs.table import Table, plain, some
 from harness.inputs.times import TIME_OF_DAY, Times, read_times
 
+_LATER = re.compile("target|due|expir|resol|maturity|end")
+
 
 def is_index(table: Table, column: int) -> bool:
     """Whether a column has no name of its own, as when pandas or R saves the row numbers."""
-    return bool(re.fullmatch(r"|unnamed\d+|index|level\d", plain(table.header[column])))
+    return bool(re.fullmatch(r"(?i)|unnamed: \d+|index|level_\d", table.header[column]))
 
 
 def holds_dates(table: Table, column: int) -> bool:
@@ -44,11 +47,17 @@ def find_roles(table: Table, names: Names, layout: Layout = UNKNOWN) -> dict[str
         free = {name for at, name in enumerate(own) if at not in roles.values()}
         found = next((name for name in (layout.roles.get(role), *spellings) if name in free), None)
         if found and role not in roles:
-            roles[role] = table.column(found)
+            roles[role] = table.single(
+                [at for at, name in enumerate(own) if name == found and at not in roles.values()]
+            )
 
     if "time" not in roles:
-        dated = [at for at in range(min(len(own), 30)) if at not in roles.values() and holds_dates(table, at)]
-        if len(dated) == 1:
+        # A date that is forecast, or that sits beside an issue time, is not the date of a bar.
+        free_dates = (
+            at for at in range(min(len(own), 30)) if at not in roles.values() and holds_dates(table, at)
+        )
+        dated = [at for at in free_dates if is_index(table, at) or "issued_at" not in roles]
+        if len(dated) == 1 and not ("model" in names and _LATER.search(own[dated[0]])):
             roles["time"] = dated[0]
     if "time" in roles and "clock" not in roles:
         hours = next(
@@ -80,9 +89,14 @@ def row_times(table: Table, roles: dict[str, int], layout: Layout = UNKNOWN) -> 
     return times
 
 
-def row_assets(table: Table, column: int) -> tuple[list[str], np.ndarray]:
+def row_assets(table: Table, column: int) -> tuple[list[str], Ints]:
     """The names in an asset column, and which of them each row has."""
     names, codes = table.labels(column)
     if "" in names:
         table.refuse(codes == names.index(""), column, "needs an asset. Fill it in, or remove the row.")
+    garbled = np.array([min(name) < " " for name in names])
+    if garbled.any():
+        table.refuse(
+            garbled[codes], column, "has a line break or a control character in it. Correct the name."
+        )
     return names, codes

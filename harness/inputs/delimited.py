@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import mmap
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,34 +16,37 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from harness.core.errors import InputError
+from harness.core.types import Ints
 from harness.inputs.header import SEARCHED_ROWS, Header, find_header, is_note, trim
-from harness.inputs.layouts import BAR
+from harness.inputs.layouts import BAR, KEYS
 from harness.inputs.table import Table, flags, plain
 
-# What spreadsheets save. Guesses among all code pages go wrong on a few accents, so others are declared.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+Bytes = bytes | mmap.mmap
+LARGE = 1 << 20  # bytes
+
+# After a byte-order mark, what spreadsheets save. Guessing among all code pages misreads short files.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _NUMERIC = {*BAR, "volume", "adjclose", "bid", "ask"}
 
 
-def _as_utf8(raw: bytes, table: Table) -> bytes:
-    encoding = table.source.encoding
-    if encoding is None and raw.isascii():
+def _as_utf8(raw: Bytes, table: Table) -> Bytes:
+    if encoding := table.source.encoding:
+        try:
+            return str(raw, encoding).encode().removeprefix(codecs.BOM_UTF8)
+        except (LookupError, ValueError) as error:
+            raise table.error(f"cannot be read as {encoding} ({error}). Correct `encoding:`.") from None
+    if np.frombuffer(raw, np.uint8).max(initial=0) < 128:
         return raw
-    if encoding is None:
-        from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-        match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100.0).best()
-        encoding = match.encoding if match else "utf_8"
-        if encoding == "cp1252":
-            table.note("encoding", "read as Windows-1252. If names look wrong, set `encoding:`.")
-    try:
-        return raw.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
-    except (LookupError, ValueError) as error:
-        raise table.error(f"cannot be read as text ({error}). Set `encoding:` or save it as UTF-8.") from None
+    decoded = UnicodeDammit(raw[:], user_encodings=_ENCODINGS)
+    if not str(decoded.original_encoding).startswith("utf"):
+        table.note("encoding", f"read as {decoded.original_encoding}. If names look wrong, set `encoding:`.")
+    return (decoded.unicode_markup or "").encode(errors="replace")
 
 
-def _lines(raw: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8", newline="")
+def _lines(raw: Bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8", errors="replace", newline="")
 
 
 def _separator(lines: list[str]) -> str:
@@ -58,7 +62,7 @@ def _separator(lines: list[str]) -> str:
     return " " if 2 * agreement(best) < agreement(" ") else best
 
 
-def _assemble(table: Table, header: Header, columns: list[pa.ChunkedArray], rows: np.ndarray) -> Table:
+def _assemble(table: Table, header: Header, columns: list[pa.ChunkedArray], rows: Ints) -> Table:
     """Name the columns, less the rows and the unnamed last columns that hold nothing."""
     names = header.names or []
     while len(columns) > 1 and columns[-1].null_count == len(rows) and not any(names[len(columns) - 1 :]):
@@ -75,7 +79,7 @@ def _assemble(table: Table, header: Header, columns: list[pa.ChunkedArray], rows
         columns=columns,
         rows=rows,
     )
-    if all(cells.null_count for cells in columns):
+    if columns and all(cells.null_count for cells in columns):
         table = table.keep(np.logical_or.reduce([flags(pc.is_valid(cells)) for cells in columns]))
     return trim(table)
 
@@ -103,14 +107,24 @@ def from_rows(table: Table, written: Iterator[list[str]]) -> Table:
     return _assemble(table, header, columns, np.array(numbers, dtype=np.int64))
 
 
-def _by_arrow(raw: bytes, table: Table, header: Header, width: int, skipped: int) -> pa.Table | None:
+def _types(names: list[str], first: list[str]) -> dict[str, pa.DataType]:
+    """The columns of a large clean file that Arrow can convert as it reads, which saves time and memory."""
+    types = {}
+    for at, (name, cell) in enumerate(zip(map(plain, names), first, strict=False)):
+        if name in _NUMERIC:
+            types[str(at)] = pa.float64()
+        elif name in KEYS["time"] and re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?", cell):
+            types[str(at)] = pa.date32() if len(cell) == 10 else pa.timestamp("s")
+    return types
+
+
+def _by_arrow(raw: Bytes, table: Table, header: Header, first: list[str], skipped: int) -> pa.Table | None:
     """The columns of a rectangular file, or None when it needs reading row by row."""
+    width = len(header.names or first)
     text = {str(at): pa.string() for at in range(width)}
-    typed = dict(text)
-    if table.separator == "," and not (table.source.decimal or table.source.columns or b'"' in raw):
-        typed |= {
-            str(at): pa.float64() for at, name in enumerate(header.names or []) if plain(name) in _NUMERIC
-        }
+    source = table.source
+    usual = table.separator == "," and not (source.decimal or source.date_format or source.columns)
+    typed = text | _types(header.names or [], first) if usual and len(raw) > LARGE else text
     block = max(1 << 22, width << 14)  # a wide file in small blocks has too many chunks
     for types in [typed, text] if typed != text else [text]:
         try:
@@ -125,10 +139,10 @@ def _by_arrow(raw: bytes, table: Table, header: Header, width: int, skipped: int
     return None
 
 
-def from_text(table: Table, raw: bytes) -> Table:
+def from_text(table: Table, raw: Bytes) -> Table:
     """A table from the bytes of a CSV or TSV file."""
     raw = _as_utf8(raw, table)
-    lines = list(islice(_lines(raw), SEARCHED_ROWS))
+    lines = list(islice(_lines(raw[: 1 << 23]), SEARCHED_ROWS))
     reader = csv.reader(lines)
     try:
         table.separator = separator = _separator(lines)
@@ -138,23 +152,22 @@ def from_text(table: Table, raw: bytes) -> Table:
         top = "".join(lines)
         regular = len(head) == len(lines) and separator.isascii() and separator != " "
         if regular and header.start < len(head) and f'{separator} "' not in top:
-            width = len(header.names or head[header.start])
             skipped = len("".join(lines[: header.start]).encode())
-            arrow = _by_arrow(raw, table, header, width, skipped)
+            arrow = _by_arrow(raw, table, header, head[header.start], skipped)
             if arrow is not None and _one_row_a_line(raw, skipped, arrow, header):
                 return _assemble(table, header, arrow.columns, np.arange(len(arrow)) + header.start + 1)
         reader = csv.reader(_lines(raw), delimiter=separator, skipinitialspace=True, strict=True)
         return from_rows(table, reader)
     except csv.Error as error:
         raise InputError(
-            f"{table.name}, row {reader.line_num}: not valid CSV ({error}). Look for a stray quote mark at or "
-            "above this row."
+            f"{table.name}, row {reader.line_num}: not valid CSV ({error}). Look for a stray quote mark at "
+            "or above this row."
         ) from None
 
 
-def _one_row_a_line(raw: bytes, skipped: int, arrow: pa.Table, header: Header) -> bool:
+def _one_row_a_line(raw: Bytes, skipped: int, arrow: pa.Table, header: Header) -> bool:
     """False if a quote left open swallowed lines, or if a line repeats the header."""
-    if b'"' in raw and len(arrow) != raw.count(b"\n", skipped) + (not raw.endswith(b"\n")):
+    if raw.find(b'"') >= 0 and len(arrow) != raw[skipped:-1].count(b"\n") + 1:
         return False
     first = arrow.column(0)
     return not (

@@ -3,6 +3,7 @@
 import glob
 import gzip
 import io
+import mmap
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ import pyarrow as pa
 from harness.core import limits
 from harness.core.errors import InputError, nearest
 from harness.core.settings import FileSource
-from harness.inputs.delimited import from_rows, from_text
+from harness.inputs.delimited import LARGE, Bytes, from_rows, from_text
 from harness.inputs.header import split_levels
 from harness.inputs.table import Table, some, tidy
 
@@ -73,8 +74,7 @@ def _open(source: FileSource, base: Path) -> Iterator[Table]:
         name = str(path.relative_to(base) if path.is_relative_to(base) else path)
         table = _blank(name, source, path.name)
         try:
-            _within_limit(table, path.stat().st_size)
-            yield from _unpack(table, path.read_bytes())
+            yield from _unpack(table, _contents(table, path))
         except InputError:
             raise
         except (
@@ -89,10 +89,19 @@ def _open(source: FileSource, base: Path) -> Iterator[Table]:
             raise table.error(f"cannot be read ({error}). Check the file, or export it again.") from None
 
 
+def _contents(table: Table, path: Path) -> Bytes:
+    """A large file is mapped, which spares a copy of it."""
+    size = path.stat().st_size
+    _within_limit(table, size)
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > LARGE else file.read()
+
+
 def _sample(source: FileSource) -> Table:
     if source.file != "sample:nasdaq":
         raise InputError(
-            f"'{source.file}' cannot be read here. The samples are sample:nasdaq and, as the only prices, sample:simulated."
+            f"'{source.file}' cannot be read here. The samples are sample:nasdaq and, as the only prices, "
+            "sample:simulated."
         )
     package = find_spec("arch")  # importing it would take seconds
     if package is None or package.origin is None:
@@ -129,13 +138,14 @@ def _within_limit(table: Table, size: int) -> None:
         )
 
 
-def _unpack(table: Table, raw: bytes, nested: bool = False) -> Iterator[Table]:
+def _unpack(table: Table, raw: Bytes, nested: bool = False) -> Iterator[Table]:
     """Formats are known by their first bytes, since a file's name often lies."""
-    if raw.startswith(b"\x1f\x8b") and not nested:
+    magic = raw[:8]
+    if magic.startswith(b"\x1f\x8b") and not nested:
         if len(raw) * _DEFLATE_RATIO > limits.TABLE_BYTES:
             _within_limit(table, gzip.GzipFile(fileobj=io.BytesIO(raw)).seek(limits.TABLE_BYTES + 1))
         yield from _unpack(table, gzip.decompress(raw), nested=True)
-    elif raw.startswith(b"PK\x03\x04"):
+    elif magic.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(io.BytesIO(raw))
         _within_limit(table, sum(member.file_size for member in archive.infolist()))
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
@@ -144,13 +154,13 @@ def _unpack(table: Table, raw: bytes, nested: bool = False) -> Iterator[Table]:
             raise table.error("this is an archive inside an archive. Unpack it first.")
         else:
             yield from _from_archive(table, archive)
-    elif raw.startswith(b"\xd0\xcf\x11\xe0"):
+    elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         yield _from_workbook(table, raw)
-    elif raw.startswith((b"PAR1", b"ARROW1")):
+    elif magic.startswith((b"PAR1", b"ARROW1")):
         from pyarrow import dataset
 
-        kind = dataset.ParquetFileFormat() if raw.startswith(b"PAR1") else dataset.IpcFileFormat()
-        fragment = kind.make_fragment(pa.BufferReader(raw))
+        kind = dataset.ParquetFileFormat() if magic.startswith(b"PAR1") else dataset.IpcFileFormat()
+        fragment = kind.make_fragment(pa.BufferReader(pa.py_buffer(raw)))
         _within_limit(table, fragment.count_rows() * len(fragment.physical_schema) * 8)
         yield _from_frame(table, fragment.to_table().to_pandas(date_as_object=False))
     else:
@@ -169,7 +179,7 @@ def _from_archive(table: Table, archive: zipfile.ZipFile) -> Iterator[Table]:
         yield from _unpack(inner, archive.read(member.as_posix()), nested=True)
 
 
-def _from_workbook(table: Table, raw: bytes) -> Table:
+def _from_workbook(table: Table, raw: Bytes) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     wanted = table.source.sheet
@@ -177,7 +187,10 @@ def _from_workbook(table: Table, raw: bytes) -> Table:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         if wanted is not None and wanted not in book.sheet_names:
             raise table.error(f"there is no sheet '{wanted}'. {nearest(wanted, book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(name) for name in ([wanted] if wanted else book.sheet_names)]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([wanted] if wanted else book.sheet_names)
+        ]
         sheets = [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
         if len(sheets) != 1:
             raise table.error(
@@ -221,7 +234,7 @@ def _from_frame(table: Table, frame: pd.DataFrame) -> Table:
     return replace(table, header=names + fields, tickers=tickers, columns=columns, rows=rows)
 
 
-def _arrow(values: "pd.Index[Any] | pd.Series[Any]") -> pa.ChunkedArray:
+def _arrow(values: Any) -> pa.ChunkedArray:
     """Numbers and times keep their type. Anything else is read as its text would be."""
     if values.dtype.kind not in "iufM" and not isinstance(values.dtype, pd.StringDtype):
         values = (

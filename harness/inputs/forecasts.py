@@ -17,7 +17,7 @@ from harness.inputs.columns import find_roles, require, row_times
 from harness.inputs.files import read_tables, stem
 from harness.inputs.layouts import FORECASTS
 from harness.inputs.probabilities import read_distribution, read_probabilities
-from harness.inputs.table import Table, merged, some, tidy
+from harness.inputs.table import Table, merged, plain, some, tidy
 from harness.inputs.times import NONE, Times, read_times
 
 _RECORDS = ("trained_through", "version", "vintage")
@@ -55,7 +55,8 @@ def read_forecasts(
     rows = pd.concat(parts, ignore_index=True)
     if rows.empty:
         raise InputError(
-            f"{table.name}: there is no probability for any asset of the study. Check the export, or `columns:`."
+            f"{table.name}: there is no probability for any asset of the study. Check the export, or "
+            "`columns:`."
         )
     matched = rows["origin"].to_numpy() >= 0
     if unmatched and not matched.any():
@@ -67,7 +68,8 @@ def read_forecasts(
         notes.append(
             Finding(
                 "no_matching_bar",
-                f"{(~matched).sum():,} forecasts of {name} match no bar with a price. First: {first['file']}, row {first['row']}.",
+                f"{(~matched).sum():,} forecasts of {name} match no bar with a price. First: "
+                f"{first['file']}, row {first['row']}.",
             )
         )
         rows = rows[matched]
@@ -79,7 +81,8 @@ def read_forecasts(
         rows,
         [key for key in ("origin", "asset", "at") if key in rows],
         shares,
-        "give different forecasts for one asset and bar. Remove one, or tell them apart with `issued_at` or `model`.",
+        "give different forecasts for one asset and bar. Remove one, or tell them apart with `issued_at` "
+        "or `model`.",
     )
 
     def probabilities(rows: pd.DataFrame) -> Floats:
@@ -156,7 +159,8 @@ def _values(
             )
             if (column := next((at for at in found if at is not None), None)) is None:
                 raise table.error(
-                    f"there is no column '{category}' or 'p_{category}'. Give one for each category, or name it in `columns:`."
+                    f"there is no column '{category}' or 'p_{category}'. Give one for each category, or "
+                    "name it in `columns:`."
                 )
             columns.append(column)
         p = read_distribution(table, columns, percent)
@@ -173,7 +177,8 @@ def _values(
         named = keys.asset_finder(market)(stem(table.filename))
         if named is None and len(market.assets) > 1:
             raise table.error(
-                f"it has no `asset` column, but the market has {some(market.assets)}. Add the column, or set `asset:`."
+                f"it has no `asset` column, but the market has {some(market.assets)}. Add the column, or "
+                "set `asset:`."
             )
         asset = np.full(len(table), named or 0)
     return rows, asset, p
@@ -201,6 +206,7 @@ def _rows(
         np.zeros(len(row), dtype=bool),
     )
     if "time" in roles or "issued_at" not in roles:
+        _one_time_column(table, roles)
         times = row_times(table, roles)
         if "issued_at" not in roles:
             times.required()
@@ -229,17 +235,33 @@ def _rows(
     )
 
 
+def _one_time_column(table: Table, roles: dict[str, int]) -> None:
+    """Of `date` and `timestamp`, either might be the origin and the other the time of issue."""
+    chosen = table.header[require(table, roles, "time")]
+    rivals = [
+        name
+        for at, name in enumerate(table.header)
+        if at not in roles.values() and plain(name) in FORECASTS["time"]
+    ]
+    if rivals and plain(chosen) != "time" and "time" not in table.source.columns:
+        raise table.error(
+            f"'{chosen}' or '{rivals[0]}' may be the forecast's origin. Say which with `columns: "
+            "{time: ...}`."
+        )
+
+
 def _issue_times(table: Table, column: int, clock: Clock) -> Times:
     if not clock.exact:
         raise SettingError(
             "market.calendar",
-            f"{table.name} has `issued_at`, but daily bars do not say when they closed. Name the exchange's calendar, "
-            "such as XNYS, or 24/7 for a market that never closes.",
+            f"{table.name} has `issued_at`, but daily bars do not say when they closed. Name the exchange's "
+            "calendar, such as XNYS, or 24/7 for a market that never closes.",
         )
     issued = read_times(table, column)
     issued.refuse(
         issued.bare & issued.given,
-        "has no time of day, so it may be before or after the close. Write it as 2024-01-31 15:30-05:00; a bar's date belongs in `time`.",
+        "has no time of day, so it may be before or after the close. Write it as 2024-01-31 15:30-05:00; a "
+        "bar's date belongs in `time`.",
     )
     return issued
 
@@ -271,7 +293,8 @@ def _check_training(trained: Times, row: Ints, origin: Ints, clock: Clock) -> No
     if ahead.any():
         at = int(row[ahead.argmax()])
         raise LookAheadError(
-            f"{trained.table.place(at, trained.column)}: the model was trained through {trained.table.cell(at, trained.column)}, after "
-            f"this forecast's origin, {clock.label(int(origin[ahead.argmax()]))} ({ahead.sum():,} such forecasts). Forecast "
-            "each date with a model fitted before it."
+            f"{trained.table.place(at, trained.column)}: the model was trained through "
+            f"{trained.table.cell(at, trained.column)}, after this forecast's origin, "
+            f"{clock.label(int(origin[ahead.argmax()]))} ({ahead.sum():,} such forecasts). Forecast each "
+            "date with a model fitted before it."
         )

@@ -9,9 +9,10 @@ from harness.inputs.layouts import KEYS, PRICE_SPELLINGS
 from harness.inputs.table import MISSING, Table, plain, some, tidy
 
 SEARCHED_ROWS = 60
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
-    r"(?i)(\w{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d{4}-?q[1-4]$|\d{4}-\d\d$|\d{8}[ T]\d"
-    r"|\d\d?[-/. ]?[a-z]{3,9}[-/., ]*\d\d|[a-z]{3,9}\.? \d\d?,? \d{4})"
+    r"(?i)([a-z]{3,9},? )?(\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d{4}-?q[1-4]$|\d{4}-\d\d$"
+    rf"|\d{{8}}[ T]\d|\d\d?(st|nd|rd|th)?[-/. ]?{_MONTH}[-/., ]*\d\d|{_MONTH}\.? (\d\d?\w*,? )?\d{{4}})"
 )
 _NUMBER = re.compile(r"[-+(]?[$€£¥₹]? ?[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[%KMB$€)]?$")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean)\b")
@@ -33,7 +34,7 @@ def is_value(cell: str) -> bool:
 def is_note(row: list[str]) -> bool:
     """Whether a row holds at most a remark, and so no data."""
     filled = [cell for cell in map(tidy, row) if cell]
-    return not filled or filled[0].startswith("#") or (len(filled) == 1 and not is_value(filled[0]))
+    return not filled or filled[0].startswith("# ") or (len(filled) == 1 and not is_value(filled[0]))
 
 
 def split_levels(upper: list[str], lower: list[str]) -> tuple[list[str], list[str]] | None:
@@ -72,7 +73,7 @@ def find_header(written: list[list[str]]) -> Header:
     widest = max(filled, default=0)
     best, first_data = None, None
     for at, row in enumerate(rows):
-        if filled[at] < min(2, widest) or 2 * filled[at] < widest - 1:
+        if not filled[at] or filled[at] < min(2, widest) or 2 * filled[at] < widest - 1:
             continue
         if first_data is None and (levels := _two_levels(rows, at)):
             return levels
@@ -102,22 +103,19 @@ def trim(table: Table) -> Table:
         return [tidy(table.cell(row, column)) for column in range(len(table.columns))]
 
     keep = np.ones(len(table), dtype=bool)
-    if len(table) > 1 and not any(map(is_value, cells(0))) and any(map(is_value, cells(1))):
-        below = cells(1)
-        # In a table with no dates this may be a case whose numbers are all blank.
-        keep[0] = (
-            not any(map(DATE.match, below))
-            and all(
-                cell.lower() in MISSING
-                for cell, value in zip(cells(0), below, strict=True)
-                if is_value(value)
-            )
-            and any(cell.lower() not in MISSING for cell in cells(0))
-        )
+    if len(table) < 2:
+        return table
+    first, second = cells(0), cells(1)
+    usual = first if any(map(is_value, first)) else second
+    dates = [at for at, cell in enumerate(usual) if DATE.match(cell)]
+    values = [at for at, cell in enumerate(usual) if is_value(cell)]
+    if usual is second and values:
+        # With no dates, a row whose numbers are all blank may still be a case.
+        keep[0] = not dates and not any(first[at] for at in values)
     for row in range(len(table) - 1, max(len(table) - SEARCHED_ROWS, 0), -1):
         last = cells(row)
-        total = any(map(_TOTAL.match, last)) and not all(last) and not any(map(DATE.match, last))
-        if not (total or is_note(last) or _TOTAL.fullmatch(last[0] if is_value(cells(0)[0]) else "")):
+        keyless = not any(is_value(last[at]) for at in (dates or values[:1]))
+        if not (is_note(last) or (keyless and any(map(_TOTAL.match, last)))):
             break
         keep[row] = False
     if skipped := [str(table.rows[row]) for row in np.flatnonzero(~keep) if any(cells(int(row)))]:

@@ -48,7 +48,8 @@ def origin_bars(times: Times, clock: Clock) -> Ints:
 def no_common_bars(table: Table, column: int, clock: Clock) -> InputError:
     return table.error(
         f"no row matches a bar with a price. The first has '{table.cell(0, column)}', and the bars run from "
-        f"{clock.label(0)} to {clock.label(len(clock) - 1)}. Write `time` as the price file does, and check `timezone`."
+        f"{clock.label(0)} to {clock.label(len(clock) - 1)}. Write `time` as the price file does, and check "
+        "`timezone`."
     )
 
 
@@ -63,8 +64,8 @@ def asset_finder(market: Market) -> Callable[[str], int | None]:
 
 def unknown_asset(place: str, name: str, market: Market) -> InputError:
     return InputError(
-        f"{place}: the prices have no asset '{name}'. {nearest(name, market.assets)} Correct the name, or name the "
-        "price file's asset with `asset:`."
+        f"{place}: the prices have no asset '{name}'. {nearest(name, market.assets)} Correct the name, or "
+        "name the price file's asset with `asset:`."
     )
 
 

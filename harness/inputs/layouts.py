@@ -20,14 +20,14 @@ KEYS = names(
     time="opentime unix unixtimestamp datetime timestamp gmttime localtime timeutc datetimeutc dateutc "
     "calctime fundingtime date tradedate tradingday observationdate dates fecha data datum dtyyyymmdd "
     "closetime",
-    asset="symbol ticker instrument pair tic permno secid ric isin",
+    asset="symbol ticker instrument pair tic permno secid ric isin stock security underlying coin",
 )
 PRICES = KEYS | names(
-    open="openprice pxopen apertura abertura otwarcie eroffnung ouverture ouv",
+    open="openprice pxopen apertura abertura otwarcie eroffnung eroffn ouverture ouv",
     high="highprice pxhigh maximo maxima massimo najwyzszy hoch plushaut",
     low="lowprice pxlow minimo minima najnizszy tief plusbas",
     close="closeprice closingprice closelast pxlast zamkniecie cierre schluss schlusskurs cloture ultimo "
-    "zuletzt dernier settle last lastprice price mid",
+    "zuletzt dernier settle last lastprice price",
     volume="tickvol vol pxvolume wolumen volumen totaltradedquantity sharestraded",
     adj_close="adjustedclose closeadj adjusted",
     dividend="dividends dividendamount divcash exdividend",
@@ -89,6 +89,7 @@ _QUOTES = "time bid_open bid_high bid_low bid bid_size ask_open ask_high ask_low
 _BINANCE = r"((?P<asset>[A-Z0-9_]+)-(\d+(s|m|h|d|w|mo)|fundingRate)-\d{4}-\d\d)?"
 _FREQTRADE = r"(?P<asset>[A-Z0-9]+(_[A-Z0-9]+)+)-\d+[smhdwM]"
 _CANDLES = f"^date {_OHLC} volume$"
+_NO_PRICES = rf"^(?!.*\b({'|'.join(PRICES['close'] + PRICES['adj_close'] + PRICES['bid'])})\b)"
 _FRED_RATES = r"(dtb|dgs|tb\d|gs\d|dff|effr|sofr|fedfunds|dprime|iorb|obfr|ecb|iudsoia|ir3tib)\w*"
 
 # The first that fits is taken. Vendors whose column names say everything need no row.
@@ -118,15 +119,15 @@ LAYOUTS = (
     Layout("Nasdaq.com", "^date closelast ", day_first=False),
     Layout("yfinance history", "^(?!.*adjclose).*dividends.* stocksplits", stamps="open", adjusted=True),
     Layout("FRED", f"^(observation)?date {_FRED_RATES}$", kind="annual_pct"),
-    Layout("funding rates", r"^(?!.*\b(close|price|last|bid)\b).*fundingrate", kind="funding"),
-    Layout("rates", r"^(?!.*\b(close|price|last|bid)\b).*\b(rate|annualpct)\b", kind="rates"),
+    Layout("funding rates", f"{_NO_PRICES}.*fundingrate", kind="funding"),
+    Layout("rates", rf"{_NO_PRICES}.*\b(rate|annualpct)\b", kind="rates"),
 )
 UNKNOWN = Layout("")
 
 
 def recognise(table: Table) -> Layout:
     """The table's layout. One that has no header gets its vendor's, unless the user numbered the columns."""
-    if not table.headed and table.source.columns:
+    if not table.headed and "time" in table.source.columns:
         return UNKNOWN
     layout = next((layout for layout in LAYOUTS if layout.fits(table)), UNKNOWN)
     if layout.columns:

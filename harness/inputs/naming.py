@@ -29,7 +29,8 @@ def join_quotes(files: list[Bars]) -> None:
                     bars.quote = side
                     bars.table.note("quote_from_name", f"read as {side} prices, as its name says.")
     for bars in files:
-        if side := bars.quote:
+        if bars.quote:
+            side = bars.quote
             if not bars.named:
                 bars.assets = [_SIDE.sub("", bars.assets[0], count=1).strip("-_. ") or "asset"]
             parts = BAR[:1] if side == "mark" else (*BAR[:3], "volume")

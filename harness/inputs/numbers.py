@@ -14,8 +14,9 @@ from harness.inputs.table import Table, blanked, distinct_text, flags, is_text
 
 _SIGN = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|INR|Rs\.?|zł|kr"
 _PARTS = (
-    rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{_SIGN})? ?(?P<inner>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
-    rf"(?P<power>[eE][-+]?\d{{1,3}})? ?(?P<unit>[%kKMB])? ?(?P<after>{_SIGN})?(?P<close>\)?)$"
+    rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{_SIGN})? ?(?P<inner>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d{1,3})?"
+    rf" ?(?P<unit>[%kKMB])? ?(?P<after>{_SIGN})?(?P<close>\)?)$"
 )
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9}
 _OTHER = {".": ",", ",": "."}
@@ -44,7 +45,10 @@ def read_numbers(table: Table, column: int, percent: Literal["fraction", "points
         if pa.types.is_temporal(cells.type):
             table.refuse(flags(pc.is_valid(cells)), column, "is a time, not a number. Check `columns:`.")
             return np.full(len(table), np.nan)
-        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy())
+        values: Floats = cells.cast(pa.float64(), safe=False).to_numpy()
+        if cells.num_chunks > 1 and cells.type == pa.float64():  # free the chunks of a large file
+            table.columns[column] = pa.chunked_array([pa.array(values)])
+        return values
     usual = table.source.decimal or _table_mark(table)
     # Semicolons are what spreadsheets save where 1.234 is over a thousand.
     if usual == "." or (usual is None and table.separator != ";"):
@@ -79,7 +83,8 @@ def read_numbers(table: Table, column: int, percent: Literal["fraction", "points
     table.refuse(
         only[_OTHER[mark]],
         column,
-        f"does not fit the decimal mark '{mark}' of this column. Write all its numbers one way, or set `decimal:`.",
+        f"does not fit the decimal mark '{mark}' of this column. Write all its numbers one way, or set "
+        "`decimal:`.",
     )
 
     digits = pc.replace_substring(

@@ -43,7 +43,8 @@ def read_outcomes(
         notes.append(
             Finding(
                 "no_matching_bar",
-                f"{len(lost):,} outcomes match no bar. First: {lost['file'].iloc[0]}, row {lost['row'].iloc[0]}.",
+                f"{len(lost):,} outcomes match no bar. First: {lost['file'].iloc[0]}, row "
+                f"{lost['row'].iloc[0]}.",
             )
         )
     rows = rows[rows["origin"] >= 0]
@@ -69,7 +70,8 @@ def read_outcomes(
         notes.append(
             Finding(
                 "slow_outcomes",
-                f"{name}: outcomes take up to {longest:,} bars to be known, more than the horizon of {horizon:,}.",
+                f"{name}: outcomes take up to {longest:,} bars to be known, more than the horizon of "
+                f"{horizon:,}.",
                 "note",
             )
         )
@@ -94,26 +96,31 @@ def _rows(table: Table, market: Market, categories: tuple[str, ...], positive: s
     )
     columns = {"origin": origin, "asset": asset, "outcome": outcome, "known": instant, "resolved": resolved}
     vintages = np.array([label_key(label) for label in labels], dtype=object)[codes]
-    return pd.DataFrame(columns | {"vintage": vintages} | keys.places(table))[kept]
+    rows: pd.DataFrame = pd.DataFrame(columns | {"vintage": vintages} | keys.places(table))[kept]
+    return rows
 
 
 def _resolving_bars(known: Times, instant: Ints, origin: Ints, used: Bools, clock: Clock) -> Ints:
     """The first bar whose close is surely at or after each instant."""
-    early = "is not after the close of the origin's bar, so there was nothing to forecast. `time` is the origin: the last bar before the outcome was known."
+    early = (
+        "is not after the close of the origin's bar, so there was nothing to forecast. `time` is the "
+        "origin: the last bar before the outcome was known."
+    )
     if clock.exact:
         resolved = np.searchsorted(clock.closes, instant)
         known.refuse(used & (resolved <= origin), early)
         return resolved
-    # A bar may close at any time of its date, so only a later date is sure. With no zone, so is only the later reading.
+    # A bar may close at any time of its date, so only a later date is sure.
     days, dates = zones.dates(known, clock.zone), clock.dates.view(np.int64)
     known.refuse(used & (days < dates[origin]), early)
     if (doubtful := used & (days == dates[origin]) & ~known.bare).any():
         raise SettingError(
             "market.calendar",
-            f"at {known.table.place(int(doubtful.argmax()))}, the outcome became known on its origin's date, and daily "
-            "bars do not say whether that was after the close. Name the exchange's calendar, such as XNYS.",
+            f"at {known.table.place(int(doubtful.argmax()))}, the outcome became known on its origin's "
+            "date, and daily bars do not say whether that was after the close. Name the exchange's "
+            "calendar, such as XNYS.",
         )
-    if clock.zone is None:
+    if clock.zone is None:  # the later of the written date and the date in UTC
         days = np.where(known.aware, np.maximum(days, instant // DAY), days)
     return np.searchsorted(dates, days, side="right")
 
@@ -128,7 +135,8 @@ def _one_vintage(rows: pd.DataFrame, vintage: str | None, name: str) -> pd.DataF
         rows = rows[rows["known"] == known]
     elif vintage is not None:
         raise InputError(
-            f"{name}: no row has the `vintage` '{vintage}'. {nearest(vintage, ['first', 'latest', *sorted(labels)])}"
+            f"{name}: no row has the `vintage` '{vintage}'. "
+            f"{nearest(vintage, ['first', 'latest', *sorted(labels)])}"
         )
     remedy = (
         "Remove one."

@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.core import limits
 from harness.core.errors import InputError
-from harness.core.types import Finding, Floats, Ints
+from harness.core.types import Bools, Finding, Floats, Ints
 from harness.inputs.bars import Bars
 from harness.inputs.timeline import Timeline
 
@@ -12,8 +12,8 @@ from harness.inputs.timeline import Timeline
 def check_size(bars: int, assets: int) -> None:
     if bars * assets > limits.PANEL_CELLS:
         raise InputError(
-            f"{bars:,} bars by {assets:,} assets is more than the limit of {limits.PANEL_CELLS:,} cells. Choose fewer "
-            "with `market.assets`, use longer bars, or check that the assets' stamps line up."
+            f"{bars:,} bars by {assets:,} assets is more than the limit of {limits.PANEL_CELLS:,} cells. "
+            "Choose fewer with `market.assets`, use longer bars, or check that the assets' stamps line up."
         )
 
 
@@ -35,8 +35,15 @@ def build_panel(
     repeats = 0
     for bars, rows in zip(files, timeline.rows, strict=True):
         cells = _cells(bars, rows, position)
+        whole = len(files) == 1 and len(cells) == taken.size and bool((cells[1:] > cells[:-1]).all())
+        if whole:  # already a grid
+            grids = {
+                name: np.require(values, requirements=["C", "W"]).ravel()
+                for name, values in bars.fields.items()
+            }
+            break
         clean = rows.min() >= 0 and not taken[cells].any() and _all_differ(cells, taken)
-        taken[cells[cells >= 0] if not clean else cells] = True
+        taken[cells if clean else cells[cells >= 0]] = True
         for name, values in bars.fields.items():
             if name not in grids:
                 grids[name] = np.full(taken.size, np.nan)
@@ -61,12 +68,12 @@ def build_panel(
     return {name: grid.reshape(shape) for name, grid in grids.items()}, findings
 
 
-def _all_differ(cells: Ints, taken: np.ndarray) -> bool:
+def _all_differ(cells: Ints, taken: Bools) -> bool:
     if len(cells) * 100 < taken.size:
         return len(np.unique(cells)) == len(cells)
     seen = np.zeros_like(taken)
     seen[cells] = True
-    return np.count_nonzero(seen) == len(cells)
+    return int(np.count_nonzero(seen)) == len(cells)
 
 
 def _conflict(
@@ -81,6 +88,7 @@ def _conflict(
     bar, asset = divmod(cell, len(position))
     both = " and ".join(f"{value:.15g} ({place})" for value, place in list(places.items())[:2])
     return InputError(
-        f"{list(position)[asset]} has two values of '{name}' at {timeline.clock.label(bar)}: {both}. Remove the wrong "
-        "row. If these are different assets or sides of a quote, say so with `asset:`, `columns: {asset: ...}` or `quote:`."
+        f"{list(position)[asset]} has two values of '{name}' at {timeline.clock.label(bar)}: {both}. Remove "
+        "the wrong row. If these are different assets or sides of a quote, say so with `asset:`, `columns: "
+        "{asset: ...}` or `quote:`."
     )

@@ -57,7 +57,8 @@ def read_prices(settings: MarketSettings, base: Path) -> Reading:
 def price_bars(table: Table, layout: Layout) -> Bars:
     if holds_rates(table, layout):
         raise table.error(
-            "it holds rates, not prices. Name it under `costs`; or, if they are prices, set `columns: {close: ...}`."
+            "it holds rates, not prices. Name it under `costs`; or, if they are prices, set `columns: "
+            "{close: ...}`."
         )
     bars = read_bars(table, layout)
     # The text of a large file outweighs its numbers, and only the times are quoted from here on.
@@ -118,7 +119,7 @@ def assemble(files: list[Bars], settings: MarketSettings, *, stamps_needed: bool
         for name in fields.keys() & set(PRICE_FIELDS) - {"mark", "mark_open"}:
             fields[name][blank] = np.nan
     market = Market(
-        timeline.clock.take(rows),
+        timeline.clock if len(blank[rows]) == len(blank) else timeline.clock.take(rows),
         tuple(assets),
         {
             name: values[rows]
@@ -149,7 +150,8 @@ def _check_currency(files: list[Bars], settings: MarketSettings) -> list[Finding
     return [
         Finding(
             "currency",
-            f"{name} has prices in {currency}, but `market.currency` is {settings.currency}. Nothing is converted.",
+            f"{name} has prices in {currency}, but `market.currency` is {settings.currency}. Nothing is "
+            "converted.",
         )
         for currency, name in seen.items()
         if currency.upper() != settings.currency.upper()
@@ -165,8 +167,8 @@ def _priced(fields: dict[str, Floats], assets: list[str], files: str, findings: 
     for side in ("bid", "ask", "mark"):
         if (alone := has[side] & ~has["close"]).any():
             raise InputError(
-                f"{assets[alone.argmax()]} has {side} prices but no trade prices and no full quote. Give the files of one "
-                "asset the same `asset:`, and check that their stamps match."
+                f"{assets[alone.argmax()]} has {side} prices but no trade prices and no full quote. Give "
+                "the files of one asset the same `asset:`, and check that their stamps match."
             )
     if not has["close"].any():
         raise InputError(f"{files}: every close is empty. Check the export, or `columns:`.")
@@ -183,5 +185,6 @@ def _check_twins(close: Floats, assets: list[str]) -> None:
         twin = first.setdefault(name.casefold().rstrip("."), at)
         if twin != at and np.isnan(close[:, twin] + close[:, at]).all():
             raise InputError(
-                f"The prices name both '{assets[twin]}' and '{name}', which look like one asset. Spell it one way."
+                f"The prices name both '{assets[twin]}' and '{name}', which look like one asset. Spell it "
+                "one way."
             )

@@ -46,7 +46,8 @@ def read_distribution(table: Table, columns: Sequence[int], percent: bool) -> Fl
     if (wrong := np.abs(total - 1) > np.minimum(len(columns) * places, 0.025) + 1e-12).any():
         names = some(map(table.title, columns))
         raise table.error(
-            f"row {table.rows[wrong.argmax()]}: {names} sum to {total[wrong.argmax()]:.6g}, not 1. Give every category's probability."
+            f"row {table.rows[wrong.argmax()]}: {names} sum to {total[wrong.argmax()]:.6g}, not 1. Give "
+            "every category's probability."
         )
     return np.asarray(np.where(np.abs(total - 1)[:, None] > 1e-12, values / total[:, None], values))
 
@@ -72,12 +73,16 @@ def read_outcome(
         problem = f"is not one of the categories {some(categories, 10)}. Correct it, or leave it empty."
     elif positive is None:
         meaning = _BINARY
-        problem = "is not 0 or 1. Name the label that is the event with the `positive` setting; leave an unresolved outcome empty."
+        problem = (
+            "is not 0 or 1. Name the label that is the event with the `positive` setting; leave an "
+            "unresolved outcome empty."
+        )
     else:
         event, problem = label_key(positive), ""
         if event not in met and len(met) > 1:
             raise table.error(
-                f"column '{table.title(column)}' never has the `positive` label '{positive}'. {nearest(positive, met.values())}"
+                f"column '{table.title(column)}' never has the `positive` label '{positive}'. "
+                f"{nearest(positive, met.values())}"
             )
         if event not in met or len(met) > 2:
             others = some(label for key, label in met.items() if key != event)

@@ -12,28 +12,24 @@ from harness.inputs.table import some
 from harness.inputs.timeline import usual_step
 
 _STALE_BARS = 10
+_LONGEST_HOLIDAY = 11 * DAY
 _SPLITS = np.log([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
 _MESSAGES = {
-    "high_below_low": "bars have a high below their low",
-    "outside_range": "bars open or close outside their high and low",
-    "possible_split": "jumps look like splits that nothing adjusts for; if they are, add `split` or `adj_close`",
-    "large_jump": "closes are over three times, or under a third of, the one before",
-    "stale_prices": f"closes are in runs of {_STALE_BARS} or more that never change",
-    "copied_opens": "opens merely copy the previous close, so fills at them may not have been possible; consider `fill: next_close`",
-    "missing_opens": "bars have a close but no open",
-    "missing_bars": "bars between an asset's first and last have no price",
-    "ends_early": "assets stop before the last bar and have no entry in `market.delistings`, so they close at their last price",
-    "long_gap": "gaps between bars are longer than a holiday explains",
+    "high_below_low": "Bars with a high below their low",
+    "outside_range": "Bars that open or close outside their high and low",
+    "possible_split": "Jumps that look like unadjusted splits (if they are, add `split` or `adj_close`)",
+    "large_jump": "Closes over three times, or under a third of, the one before",
+    "stale_prices": f"Closes in runs of {_STALE_BARS} or more that never change",
+    "copied_opens": "Opens that merely copy the previous close (`fill: next_close` avoids them)",
+    "missing_opens": "Bars with a close but no open",
+    "missing_bars": "Bars with no price between an asset's first and last",
+    "ends_early": "Assets that end early and close at their last price (`market.delistings` gives another)",
+    "long_gap": "Gaps between bars that no holiday explains",
 }
 _NOTES = ("missing_bars", "outside_range", "ends_early")
 
 
-def _long_gaps(stamps: Ints, step: int) -> Bools:
-    """For each bar, whether more than a weekend and its holidays has passed since the last."""
-    return np.asarray(np.diff(stamps, prepend=stamps[:1]) > max(6 * DAY, 1.6 * step))
-
-
-def by_asset(market: Market, names: tuple[str, ...]) -> Iterator[tuple[str, Ints, dict[str, Floats]]]:
+def _by_asset(market: Market, names: tuple[str, ...]) -> Iterator[tuple[str, Ints, dict[str, Floats]]]:
     """Each asset with the rows where it has a price, and those rows of some fields."""
     for start in range(0, len(market.assets), 64):  # columns are copied in blocks, which suits the cache
         block = {
@@ -55,7 +51,7 @@ def inspect(market: Market, stamps: Ints) -> list[Finding]:
     """`stamps` are the bars' clock times. What would make a result wrong raises InputError."""
     found: dict[str, list[tuple[str, int, int]]] = defaultdict(list)
     step = usual_step(stamps)
-    for asset, rows, own in by_asset(market, ("open", "high", "low", "close")):
+    for asset, rows, own in _by_asset(market, ("open", "high", "low", "close")):
         _check_bar_size(asset, stamps[rows], step)
         for kind, where in _suspects(market, asset, own):
             if where.any():
@@ -64,24 +60,25 @@ def inspect(market: Market, stamps: Ints) -> list[Finding]:
             found["missing_bars"].append((asset, int(rows[(np.diff(rows) > 1).argmax()]) + 1, missing))
         if rows[-1] < len(market) - 1 and asset not in market.final_values:
             found["ends_early"].append((asset, int(rows[-1]), 1))
-    if (gaps := _long_gaps(stamps, step)).any():
-        found["long_gap"] = [("all assets, until", int(gaps.argmax()), int(gaps.sum()))]
+    holiday = 0 if market.instrument == "perpetual" else _LONGEST_HOLIDAY
+    if (gaps := np.diff(stamps) > max(holiday, 1.6 * step)).any():
+        found["long_gap"] = [("after", int(gaps.argmax()), int(gaps.sum()))]
     findings = []
     for kind, message in _MESSAGES.items():
         if cases := found.get(kind):
             first = some((f"{asset} {market.clock.label(row)}" for asset, row, _ in cases), 3)
-            text = f"{sum(count for *_, count in cases):,} {message}. First: {first}."
+            text = f"{message}: {sum(count for *_, count in cases):,}. First: {first}."
             findings.append(Finding(kind, text, "note" if kind in _NOTES else "warning"))
     return findings
 
 
 def _check_bar_size(asset: str, stamps: Ints, step: int) -> None:
     """A longer bar among shorter ones would show its close before that close happened."""
-    gaps = np.diff(stamps)
+    gaps = np.diff(stamps[-10_000:])
     if len(gaps) >= 8 and gaps.min() > 1.5 * step and 2 * (gaps < 1.15 * gaps.min()).sum() > len(gaps):
         raise InputError(
-            f"{asset} has bars {duration(int(gaps.min()))} apart, but the market's are {duration(step)} apart. Resample all "
-            "assets to the same stamps, or leave it out with `market.assets`."
+            f"{asset} has bars {duration(int(gaps.min()))} apart, but the market's are {duration(step)} "
+            "apart. Resample all assets to the same stamps, or leave it out with `market.assets`."
         )
 
 
@@ -103,8 +100,9 @@ def _suspects(market: Market, asset: str, own: dict[str, Floats]) -> Iterator[tu
             2 * outside.sum() > len(close) > 2 and "bid" not in market
         ):
             raise InputError(
-                f"{asset}: on most bars the close is not between the low and the high. Columns are swapped, or adjusted "
-                "and unadjusted prices are mixed. Correct `columns:`; an adjusted close belongs in `adj_close`."
+                f"{asset}: on most bars the close is not between the low and the high. Columns are swapped, "
+                "or adjusted and unadjusted prices are mixed. Correct `columns:`; an adjusted close "
+                "belongs in `adj_close`."
             )
         yield "high_below_low", inverted
         yield (

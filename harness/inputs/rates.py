@@ -38,7 +38,8 @@ def read_rates(
         )
     if kind == "funding" and not rows["rate"].any():
         raise InputError(
-            f"{name}: every funding rate is zero. Name the right column with `columns: {{rate: ...}}`, or state `funding: none`."
+            f"{name}: every funding rate is zero. Name the right column with `columns: {{rate: ...}}`, or "
+            "state `funding: none`."
         )
     rows = keys.without_repeats(
         rows,
@@ -52,14 +53,16 @@ def read_rates(
         notes.append(
             Finding(
                 "rate_scale",
-                f"{name}: the median funding rate is {size.median():.2%} a settlement. If the file is in percent, divide it by 100.",
+                f"{name}: the median funding rate is {size.median():.2%} a settlement. If the file is in "
+                "percent, divide it by 100.",
             )
         )
     if kind == "annual_pct" and 0 < size.max() < 0.2:
         notes.append(
             Finding(
                 "rate_scale",
-                f"{name}: rates never exceed {size.max():g}% a year. If they are fractions, multiply them by 100.",
+                f"{name}: rates never exceed {size.max():g}% a year. If they are fractions, multiply them "
+                "by 100.",
             )
         )
     if findings is not None:
@@ -96,7 +99,8 @@ def _rows(table: Table, market: Market, kind: Kind) -> pd.DataFrame:
     layout = recognise(table)
     if layout.kind not in (kind, "prices", "rates") and "rate" not in table.source.columns:
         raise table.error(
-            f"it holds {layout.name} data, whose rates are in another unit. If this is meant, set `columns: {{rate: ...}}`."
+            f"it holds {layout.name} data, whose rates are in another unit. If this is meant, set `columns: "
+            "{rate: ...}`."
         )
     roles = find_roles(table, RATES, layout)
     keys.loose_asset_column(table, roles, market)
@@ -138,6 +142,8 @@ def _assets(table: Table, roles: dict[str, int], layout: Layout, market: Market)
     if "asset" in roles or table.source.asset is not None:
         return keys.asset_positions(table, roles, market)
     found = keys.asset_finder(market)(named or stem(table.filename))
-    if found is None and named and len(market.assets) > 1:
-        raise keys.unknown_asset(table.name, named, market)
+    if found is None and named:
+        if len(market.assets) > 1:
+            raise keys.unknown_asset(table.name, named, market)
+        table.warn("rate_asset", f"it is named for {named}, and is used for {market.assets[0]}.")
     return np.full(len(table), keys.EVERY if found is None else found)

@@ -143,7 +143,8 @@ def _key_roles(table: Table, taken: set[int | None]) -> dict[str, int]:
         if dated:
             table.warn(
                 "no_time",
-                f"several columns hold dates ({some(dated)}), so none orders the rows. Choose one with --time.",
+                f"several columns hold dates ({some(dated)}), so none orders the rows. Choose one with "
+                "--time.",
             )
     elif "time" not in table.source.columns:
         table.note("time_column", f"rows are ordered and grouped by '{table.title(roles['time'])}'.")
@@ -188,10 +189,11 @@ def _model_columns(
         for at in range(len(table.header))
         if at not in taken and not is_index(table, at) and holds_numbers(table, at)
     ]
-    evident = [at for at in free if _is_probability(table, at, percent)]
+    evident = [at for at in free if _is_probability(table, at, taken, percent)]
     if not evident:
         raise table.error(
-            "no column is evidently a probability. Name the forecasts with --models; if they run from 0 to 100, add --percent."
+            "no column is evidently a probability. Name the forecasts with --models; if they run from 0 to "
+            "100, add --percent."
         )
     others = [table.title(at) for at in free if at not in evident]
     rest = f" Not taken: {some(others)}." if others else ""
@@ -201,18 +203,18 @@ def _model_columns(
     return {table.title(at): [table.column(table.header[at])] for at in evident}
 
 
-def _is_probability(table: Table, column: int, percent: bool) -> bool:
+def _is_probability(table: Table, column: int, taken: set[int | None], percent: bool) -> bool:
     """A column that is mostly probabilities is one, so that a bad cell in it is refused and not hidden."""
     name = plain(table.header[column])
-    if _NOT_A_MODEL.search(name):
+    # A column with an outcome column of its own forecasts that event.
+    if _NOT_A_MODEL.search(name) or table.find(f"{name}_outcome") not in (None, *taken):
         return False
     values = read_numbers(table, column, "points" if percent else "fraction") / (100 if percent else 1)
     values = values[~np.isnan(values)]
-    inside = (values >= 0) & (values <= 1)
-    counts = np.isin(values * (100 if percent else 1), (0, 1)).all() or (values >= 1).all()
-    return name in FORECASTS["p"] or (
-        not counts and 0.75 * len(values) <= inside.sum() and ((values > 0) & (values < 1)).any()
-    )
+    outside = int(((values < 0) | (values > 1)).sum())
+    few = outside <= max(1, 0.05 * len(values)) and 2 * outside < len(values)
+    flag = np.isin(values * (100 if percent else 1), (0, 1)).all()
+    return name in FORECASTS["p"] or bool(few and not flag and ((values > 0) & (values < 1)).any())
 
 
 def _one_hot(table: Table, columns: list[int]) -> Floats:
@@ -220,8 +222,8 @@ def _one_hot(table: Table, columns: list[int]) -> Floats:
     unresolved = np.isnan(flags).all(axis=1)
     if (wrong := (flags.sum(axis=1) != 1) & ~unresolved).any():
         raise InputError(
-            f"{table.place(int(wrong.argmax()))}: exactly one of {some(map(table.title, columns))} must be 1 and the rest 0. "
-            "Leave them all empty if the outcome is unresolved."
+            f"{table.place(int(wrong.argmax()))}: exactly one of {some(map(table.title, columns))} must be "
+            "1 and the rest 0. Leave them all empty if the outcome is unresolved."
         )
     return np.where(unresolved, np.nan, flags.argmax(axis=1))
 
@@ -243,19 +245,21 @@ def _case_numbers(read: ScoreTable, table: Table, model: Ints, taken: set[int | 
         }
         if key.empty and not others:
             raise table.error(
-                "nothing says which rows of different models are the same case. Name the columns with --time and --asset."
+                "nothing says which rows of different models are the same case. Name the columns with "
+                "--time and --asset."
             )
         key = pd.concat([key, pd.DataFrame(others)], axis=1)
         if others:
             table.note("case_key", f"models' rows are matched also by {some(map(table.title, others))}.")
-    return key.groupby(list(key.columns), sort=False).ngroup().to_numpy()
+    return np.asarray(key.groupby(list(key.columns), sort=False).ngroup(), dtype=np.int64)
 
 
 def _widened(read: ScoreTable, table: Table, by_model: int, taken: set[int | None]) -> ScoreTable:
     """From a row for each model and case to a row for each case."""
     if len(read.forecasts) > 1:
         raise table.error(
-            f"a long table has one column of probabilities. Choose among {some(read.forecasts)} with --models."
+            f"a long table has one column of probabilities. Choose among {some(read.forecasts)} with "
+            "--models."
         )
     (p,) = read.forecasts.values()
     names, model = table.labels(by_model)
@@ -264,7 +268,8 @@ def _widened(read: ScoreTable, table: Table, by_model: int, taken: set[int | Non
     first = np.unique(case, return_index=True)[1]
     if len(first) * len(names) > limits.PANEL_CELLS:
         raise table.error(
-            f"{len(first):,} cases by {len(names):,} models is more than the limit of {limits.PANEL_CELLS:,} cells. Check --model-column, or choose rows with --where."
+            f"{len(first):,} cases by {len(names):,} models is more than the limit of "
+            f"{limits.PANEL_CELLS:,} cells. Check --model-column, or choose rows with --where."
         )
 
     def gathered(values: Floats, cells: Ints, count: int, what: str) -> Floats:
@@ -276,8 +281,8 @@ def _widened(read: ScoreTable, table: Table, by_model: int, taken: set[int | Non
         ).any():
             row = given[clash.argmax()]
             raise table.error(
-                f"rows {table.rows[row]} and {table.rows[source[cells[row]]]} give different {what} for one case. Tell cases "
-                "apart with --time and --asset, or choose rows with --where."
+                f"rows {table.rows[row]} and {table.rows[source[cells[row]]]} give different {what} for one "
+                "case. Tell cases apart with --time and --asset, or choose rows with --where."
             )
         return grid
 

@@ -27,7 +27,7 @@ class Simulation(Section):
     """How many bars."""
     bar_minutes: Annotated[int, Field(ge=1, le=720)] | None = None
     """Intraday bars, round the clock. Default: daily bars, on weekdays unless a perpetual."""
-    start: Day = Field(default="2000-01-03", validate_default=True)  # type: ignore[assignment]
+    start: Day = Field(default="2000-01-03", validate_default=True)
     """The first date."""
     seed: Annotated[int, Field(ge=0)] | None = None
     """Default: the study's seed."""
@@ -86,5 +86,5 @@ class MarketSettings(Section):
     """The one currency of prices, capital and costs."""
     assets: Annotated[list[str], OneOrMore, Field(min_length=1)] | None = None
     """Keep only these assets."""
-    delistings: dict[str, Amount] = {}
+    delistings: dict[str, Amount] = Field(default={})
     """What holders received per share after an asset's last bar. Default: its last price."""

@@ -14,25 +14,8 @@ from harness.core.settings import FileSource
 from harness.core.types import Bools, Finding, Ints
 
 # What vendors, R, pandas and spreadsheets write for "no value". Asset names are never compared with these.
-MISSING = (
-    "",
-    ".",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "#n/a n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "nd",
-    "null",
-    "none",
-)
+_NO_VALUE = "|.|-|--|\u2013|\u2014|na|n/a|n.a.|#n/a|#n/a n/a|<na>|nan|nat|nd|null|none"
+MISSING = tuple(_NO_VALUE.split("|"))
 
 
 def tidy(text: str) -> str:
@@ -133,7 +116,7 @@ class Table:
         """Stop at the first wrong row. `problem` continues a sentence that starts with the cell."""
         if wrong.any():
             row, count = int(wrong.argmax()), int(wrong.sum())
-            cell = f"'{text}'" if (text := self.cell(row, column)) else "the empty cell"
+            cell = repr(text) if (text := self.cell(row, column)) else "the empty cell"
             others = f" ({count:,} rows are like this.)" if count > 1 else ""
             raise InputError(f"{self.place(row, column)}: {cell} {problem}{others}")
 
@@ -152,13 +135,22 @@ class Table:
 
     def find(self, name: str) -> int | None:
         """The column that a user means: the exact name, else the same but for case and punctuation."""
+        if not self.headed and name in map(str, range(1, len(self.header) + 1)):
+            return int(name) - 1
         for spell in (tidy, plain):
             found = [at for at, own in enumerate(self.header) if spell(own) == spell(name) != ""]
-            if len(found) > 1 and not self.tickers:
-                raise self.error(f"{len(found)} columns are named '{name}'. Rename or remove all but one.")
             if found:
-                return found[0]
+                return self.single(found)
         return None
+
+    def single(self, namesakes: list[int]) -> int:
+        """The first of some columns of one name, which must not disagree."""
+        first, *rest = namesakes
+        if not self.tickers and not all(self.columns[first].equals(self.columns[at]) for at in rest):
+            raise self.error(
+                f"{len(namesakes)} columns are named '{self.header[first]}'. Rename or remove all but one."
+            )
+        return first
 
     def column(self, name: str) -> int:
         found = self.find(name)

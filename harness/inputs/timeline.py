@@ -29,19 +29,18 @@ class Timeline:
 
 def distinct(values: Ints) -> tuple[Ints, Ints]:
     """The sorted distinct values, and the position of each value among them."""
-    steps = np.diff(values, prepend=values[:1])
-    if (steps >= 0).all():
-        new = steps > 0
-        codes = np.cumsum(new)
-        new[:1] = True
-        return values[new], codes
-    codes, found = pd.factorize(values, sort=True)
-    return found, codes
+    if (values[1:] >= values[:-1]).all():
+        starts = np.flatnonzero(np.append(True, values[1:] > values[:-1]))
+        if len(starts) == len(values):
+            return values, starts
+        return values[starts], np.arange(len(starts)).repeat(np.diff(starts, append=len(values)))
+    places, found = pd.factorize(values, sort=True)
+    return found, places
 
 
 def usual_step(stamps: Ints) -> int:
-    """The commonest gap between sorted stamps, and the shortest of those that tie."""
-    gaps, counts = np.unique(np.diff(stamps), return_counts=True)
+    """The commonest gap between the latest sorted stamps, and the shortest of those that tie."""
+    gaps, counts = np.unique(np.diff(stamps[-100_000:]), return_counts=True)
     return int(gaps[counts.argmax()]) if len(gaps) else DAY
 
 
@@ -64,13 +63,14 @@ def _side(files: list[Bars], settings: MarketSettings, needed: bool) -> str | No
         if needed and not (settings.stamps or bars.stamps):
             raise SettingError(
                 "market.stamps",
-                f"{bars.table.name} has bars stamped with a time of day. Add `stamps: open` if a stamp marks the "
-                "start of its bar, or `stamps: close` if it marks the end.",
+                f"{bars.table.name} has bars stamped with a time of day. Add `stamps: open` if a stamp "
+                "marks the start of its bar, or `stamps: close` if it marks the end.",
             )
         if needed and bars.stamps not in (None, side):
             raise SettingError(
                 "market.stamps",
-                f"{bars.table.name} stamps each bar at its {bars.stamps}, not its {side}. All prices must be stamped at the same end.",
+                f"{bars.table.name} stamps each bar at its {bars.stamps}, not its {side}. All prices must "
+                "be stamped at the same end.",
             )
     return side
 
@@ -82,6 +82,16 @@ def _union(files: list[Bars], keys: list[Ints]) -> tuple[Ints, list[Ints]]:
     if len(parts) == 1:
         return parts[0][0], [parts[0][1]]
     union = np.unique(np.concatenate(traded or [found for found, _ in parts]))
+    for (found, _), bars in zip(parts, files, strict=True):
+        if (
+            bars.quote
+            and len(found) > 2
+            and len(union) > 2
+            and not 2 / 3 < usual_step(found) / usual_step(union) < 1.5
+        ):
+            raise bars.table.error(
+                f"these {bars.quote} prices have another bar size than the other prices. Resample them alike."
+            )
     return union, [positions(union, found)[codes] for found, codes in parts]
 
 
@@ -115,8 +125,8 @@ def build_timeline(files: list[Bars], settings: MarketSettings, *, stamps_needed
     kinds = {kind: bars for bars in files if (kind := _is_intraday(bars)) is not None}
     if len(kinds) > 1:
         raise InputError(
-            f"{kinds[True].table.name} has intraday bars and {kinds[False].table.name} has daily or longer ones. "
-            "Resample them to one bar size."
+            f"{kinds[True].table.name} has intraday bars and {kinds[False].table.name} has daily or longer "
+            "ones. Resample them to one bar size."
         )
     if settings.calendar and settings.instrument == "perpetual":
         raise SettingError("market.calendar", "a perpetual trades round the clock. Remove this key.")
@@ -169,10 +179,13 @@ def _timed(
             end = ends[np.searchsorted(ends, opens, side="right").clip(max=len(ends) - 1)]
             closes = np.where((end > opens) & (end < closes), end, closes)
     wall = zones.wall_clock(stamps, shown)
-    if shown is None and not floating:
+    if not intraday or (shown is None and not floating):
         wall = wall.copy()
         for bars, at in zip(files, rows, strict=True):
-            wall[at[at >= 0]] = bars.times.wall[at >= 0]
+            written = (
+                bars.times.wall if intraday else zones.dates(bars.times, zone) * DAY + bars.times.wall % DAY
+            )
+            wall[at[at >= 0]] = written[at >= 0]
     days = np.maximum.accumulate(wall // DAY)
     if not intraday and (np.diff(days) == 0).any():
         raise InputError(
@@ -203,7 +216,8 @@ def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Tim
         if zone is None and times.aware.any() and (times.wall % DAY)[times.aware].any():
             bars.table.note(
                 "daily_stamps",
-                "daily bars have a time of day, and are dated as written. If the exchange's date differs, set `market.timezone`.",
+                "daily bars have a time of day, and are dated as written. If the exchange's date differs, "
+                "set `market.timezone`.",
             )
     step = usual_step(days * DAY) // DAY
     perpetual = settings.instrument == "perpetual"
@@ -219,7 +233,8 @@ def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Tim
         if long_bars and side is None:
             raise SettingError(
                 "market.stamps",
-                "to give weekly or monthly bars their sessions, say whether a date marks the bar's `open` or its `close`.",
+                "to give weekly or monthly bars their sessions, say whether a date marks the bar's `open` "
+                "or its `close`.",
             )
         calendar = _calendar(settings.calendar, first[0], last[-1])
         exchange_zone = str(calendar.tz)
@@ -228,8 +243,9 @@ def _dated(files: list[Bars], settings: MarketSettings, zone: str | None) -> Tim
         if (closed := begin >= stop).any():
             raise SettingError(
                 "market.calendar",
-                f"{settings.calendar} has no session on {days[closed].astype('datetime64[D]')[0]}, but the prices have a bar "
-                f"then ({closed.sum():,} such bars). Remove those rows, or choose another calendar.",
+                f"{settings.calendar} has no session on {days[closed].astype('datetime64[D]')[0]}, but the "
+                f"prices have a bar then ({closed.sum():,} such bars). Remove those rows, or choose another "
+                "calendar.",
             )
         opens, closes = starts[begin], ends[stop - 1]
     exact = perpetual or bool(settings.calendar)

@@ -1,6 +1,7 @@
 """Columns of dates and times, read to the clock time and the offset that were written."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,29 +11,33 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.core.types import DAY, HOUR, SECOND, Bools, Ints
+from harness.core.types import DAY, HOUR, SECOND, Bools, Floats, Ints
 from harness.inputs.table import Table, blanked, distinct_text, flags, is_text
 
 NONE = np.iinfo(np.int64).min  # also NumPy's NaT
 TIME_OF_DAY = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?$"
 _PARTS = (
-    r"(?i)^(?P<date>.*?)(?:[ T_,]+(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
-    r"|(?P<packed>\d{6})) ?(?P<half>[ap]m)? ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?$"
+    r"(?i)^(?P<date>.*?)(?:[ T_,]+(?:(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?|(?P<packed>\d{6})) ?(?P<half>[ap]m)?"
+    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?$"
 )
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 # Dates are first respelled with dashes, and with month names as M1 to M12, which no locale changes.
-_ONE_WAY = (
-    "%Y-%m-%d",
-    "%d-M%m-%Y",
-    "M%m-%d-%Y",
-    "%Y-M%m-%d",
-    "%d-M%m-%y",
-    "M%m-%d-%y",
-    "%Y-%m",
-    "M%m-%Y",
-    "%Y-M%m",
-)
+_ONE_WAY = "%Y-%m-%d %d-M%m-%Y M%m-%d-%Y %Y-M%m-%d %d-M%m-%y M%m-%d-%y %Y-%m M%m-%Y %Y-M%m"
 _ORDERS = {"day": ("%d-%m-%Y", "%d-%m-%y"), "month": ("%m-%d-%Y", "%m-%d-%y")}
 _PACKED = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _EXCEL_1970 = 25569
@@ -72,11 +77,13 @@ class Times:
 
 
 def nanoseconds(stamps: pd.DatetimeIndex) -> Ints:
-    """Since 1970: UTC if the stamps have a zone. NONE where missing or beyond what nanoseconds can hold."""
-    stamps = stamps.tz_convert(None) if stamps.tz else stamps
-    if stamps.unit != "ns":
-        stamps = stamps.where((stamps > "1700-01-01") & (stamps < "2250-01-01")).as_unit("ns")
-    return stamps.to_numpy().view(np.int64)
+    """Since 1970: UTC if the stamps have a zone. NONE where missing or outside the years we can hold."""
+    values = (stamps.tz_convert(None) if stamps.tz else stamps).to_numpy()
+    scale = int(np.timedelta64(1, stamps.unit) // np.timedelta64(1, "ns"))
+    whole, limit = values.view(np.int64), 8 * 10**18 // scale
+    scaled = whole * scale
+    scaled[(whole < -limit) | (whole > limit)] = NONE
+    return scaled
 
 
 def _everywhere(value: Any, count: int) -> Any:
@@ -95,20 +102,26 @@ def read_times(
             days, pc.replace_substring_regex(hours, r"^(\d{4})$", r"\100"), " "
         )
     if pa.types.is_temporal(cells.type):
+        if pa.types.is_date(cells.type):
+            cells = cells.cast(pa.timestamp("s"))
         stamps = pd.DatetimeIndex(cells.to_pandas())
         wall = nanoseconds(stamps.tz_localize(None))
-        table.refuse((wall == NONE) & ~stamps.isna(), column, _UNREADABLE)
+        table.refuse((wall == NONE) & flags(pc.is_valid(cells)), column, _UNREADABLE)
         if stamps.tz is None:
-            dated = not (wall[wall != NONE] % DAY).any()
+            dated = not any((part[part != NONE] % DAY).any() for part in (wall[:100], wall))
             return Times(table, column, wall, _everywhere(NONE, count), _everywhere(dated, count))
         offset = np.where(wall == NONE, NONE, wall - nanoseconds(stamps))
         return Times(table, column, wall, offset, _everywhere(False, count), getattr(stamps.tz, "key", None))
     if not table.source.date_format and (quick := _iso(table, column, cells)):
         return quick
+    if not table.source.date_format and (values := _as_numbers(cells)) is not None:
+        wall, lead, whole = _numeric(values)
+        table.refuse((wall == NONE) & flags(pc.is_valid(cells)), column, _UNREADABLE)
+        return Times(table, column, wall, np.where(wall == NONE, NONE, lead), _everywhere(whole, count))
     written, codes = distinct_text(cells)
     text = blanked(written)
-    read = _by_format(table, text) or _numeric(text) or _spelled(table, column, text, codes, day_first)
-    wall, offset, bare = (np.broadcast_to(values, len(text))[codes] for values in read)
+    read = _by_format(table, text) or _mostly_numeric(text) or _spelled(table, column, text, codes, day_first)
+    wall, offset, bare = (np.broadcast_to(part, len(text))[codes] for part in read)
     table.refuse((wall == NONE) & flags(pc.is_valid(text))[codes], column, _UNREADABLE)
     return Times(table, column, wall, np.where(wall == NONE, NONE, offset), bare)
 
@@ -121,6 +134,8 @@ def _iso(table: Table, column: int, cells: pa.ChunkedArray) -> Times | None:
         return None
     with suppress(pa.ArrowInvalid):
         wall = cells.cast(pa.timestamp("ns", "UTC" if match[2] else None)).cast(pa.int64()).to_numpy()
+        if wall.min() < -8e18 or wall.max() > 8e18:
+            return None
         offset = _everywhere(0 if match[2] else NONE, len(wall))
         return Times(table, column, wall, offset, pc.binary_length(cells).to_numpy() == 10)
     return None
@@ -150,38 +165,53 @@ def _by_format(table: Table, text: pa.Array) -> _Read | None:
     return (wall, NONE, not timed) if timed or ((wall != NONE) == flags(pc.is_valid(text))).all() else None
 
 
-def _numeric(text: pa.Array) -> _Read | None:
-    """Packed digits such as 20240131, spreadsheet serials, or epochs in seconds to nanoseconds."""
-    given = flags(pc.is_valid(text))
-    numeric = flags(pc.match_substring_regex(text, r"^-?\d{1,19}([.,]\d*)?([eE]\+?\d\d?)?$"))
-    if not numeric.any() or 2 * numeric.sum() < given.sum():
+def _as_numbers(cells: pa.ChunkedArray) -> Floats | None:
+    """The fast path: a column that is typed as numbers, or is all whole numbers."""
+    if not is_text(cells):
+        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy())
+    if (cells[0].as_py() or "").isdigit():
+        with suppress(pa.ArrowInvalid):
+            return _as_numbers(cells.cast(pa.int64()))
+    return None
+
+
+def _mostly_numeric(text: pa.Array) -> _Read | None:
+    # A spreadsheet's 1.70407E+12 has lost the digits that said the time, so it does not pass.
+    numeric = flags(pc.match_substring_regex(text, r"^-?\d+([.,]\d*|[.,]\d{7,}[eE]\+?\d\d?)?$"))
+    if 2 * numeric.sum() <= len(text) - text.null_count:
         return None
-    text = pc.replace_substring(pc.if_else(numeric, text, "0"), ",", ".")
-    values = text.cast(pa.float64()).to_numpy()
-    size = float(np.median(np.abs(values[numeric])))
-    if pattern := _PACKED.get(len(str(int(size)))):
-        packed = pc.replace_substring_regex(text, r"\.0*$", "")
-        whole = flags(pc.equal(pc.utf8_length(packed), len(str(int(size)))))
-        wall = np.where(whole, _strptime(packed.to_pandas(), pattern), NONE)
-        if 2 * (wall != NONE).sum() >= numeric.sum():
+    digits = pc.replace_substring(pc.if_else(numeric, text, None), ",", ".")
+    return _numeric(digits.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _numeric(values: Floats) -> _Read:
+    """Packed digits such as 20240131, spreadsheet serials, or epochs in seconds to nanoseconds."""
+    given = np.abs(values) < 8e18
+    values = np.where(given, values, 0)
+    sizes = np.abs(values)
+    if not given.any():
+        return np.full(len(values), NONE), NONE, False
+    digits = len(str(int(np.median(sizes[given]))))
+    if pattern := _PACKED.get(digits):
+        codes, found = pd.factorize(np.where((values % 1 == 0) & (values >= 10 ** (digits - 1)), values, 0))
+        wall = _strptime(found.astype(np.int64).astype(str), pattern)[codes]
+        if 2 * (wall != NONE).sum() >= given.sum():
             return wall, NONE, "%H" not in pattern
-    if 10_000 <= size < 80_000 and values.min() >= 0:
-        seconds = np.rint((np.clip(values, 0, 80_000) - _EXCEL_1970) * 86_400).astype(np.int64)
-        return (
-            np.where((values >= 367) & (values < 80_000), seconds * SECOND, NONE),
-            NONE,
-            not (values % 1).any(),
-        )
-    largest = np.abs(values).max()
-    if largest < 1e8 and not (np.abs(values) % 86_400 == 0).all():
+    if digits == 5 and values.min() >= 0:
+        seconds = np.rint((values.clip(max=80_000) - _EXCEL_1970) * 86_400).astype(np.int64)
+        serial = (values > 366) & (values < 80_000)
+        return np.where(serial, seconds * SECOND, NONE), NONE, not (values % 1).any()
+    if sizes.max() < 1e8 and (sizes % 86_400).any():  # counters, or packed dates that do not exist
         return np.full(len(values), NONE), NONE, False
     # Vendors have changed unit within a file. Near 1970 a row's size says nothing, so the largest decides.
-    units = SECOND // 1000 ** np.searchsorted([1e10, 1e13, 1e16], np.abs(values))
-    if not (values * units > 6e17)[numeric].all():
-        units = np.full(len(values), SECOND // 1000 ** np.searchsorted([1e10, 1e13, 1e16], largest))
-    numeric &= np.abs(values * units) < 8e18
-    micros = np.rint(np.where(numeric, values * (units / 1000), 0)).astype(np.int64)
-    return np.where(numeric, micros * 1000, NONE), 0, False
+    units = np.array([1e6, 1e3, 1, 1e-3])[np.searchsorted([1e10, 1e13, 1e16], sizes)]
+    micros = values * units
+    if not ((micros > 6e14) | ~given).all():
+        micros = values * units.min()
+        if np.median(micros[given]) > 6e14 and (early := given & (micros < 3e13)).sum() < 3:
+            given &= ~early  # a zero or a cut-off stamp among recent ones
+    given &= np.abs(micros) < 8e15
+    return np.where(given, np.rint(np.where(given, micros, 0)).astype(np.int64) * 1000, NONE), 0, False
 
 
 def _spelled(table: Table, column: int, text: pa.Array, codes: Ints, day_first: bool | None) -> _Read:
@@ -228,7 +258,7 @@ def _dates(table: Table, column: int, written: list[str], codes: Ints, day_first
     """Midnight of each date. The whole column settles whether the day or the month comes first."""
     spelled = np.array([_respelled(date) for date in written], dtype=object)
 
-    def fill(days: Ints, text: Any, patterns: tuple[str, ...]) -> Ints:
+    def fill(days: Ints, text: Any, patterns: Sequence[str]) -> Ints:
         days = days.copy()
         for pattern in patterns:
             if (todo := (days == NONE) & (spelled != "")).any():
@@ -238,8 +268,8 @@ def _dates(table: Table, column: int, written: list[str], codes: Ints, day_first
     days = np.full(len(written), NONE)
     if pattern := table.source.date_format:
         days = fill(days, np.array(written, dtype=object), (re.split("[ T]*%[HIT]", pattern)[0] or pattern,))
-        return fill(days, spelled, _ONE_WAY[:1])
-    days = fill(days, spelled, _ONE_WAY)
+        return fill(days, spelled, ["%Y-%m-%d"])
+    days = fill(days, spelled, _ONE_WAY.split())
     orders = {order: fill(days, spelled, patterns) for order, patterns in _ORDERS.items()}
     day, month = sorted(orders.values(), key=lambda read: int((read == NONE)[codes].sum()))
     remedy = 'Set `date_format:`, such as "%d/%m/%Y" or "%m/%d/%Y".'

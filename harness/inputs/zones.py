@@ -52,8 +52,8 @@ def own_zone(times: Times, zone: str | None) -> str | None:
 def zone_needed(place: str) -> SettingError:
     return SettingError(
         "market.timezone",
-        f"stamps with no offset meet stamps that have one, at {place}. Say which zone the former are in, such "
-        "as UTC or America/New_York.",
+        f"stamps with no offset meet stamps that have one, at {place}. Say which zone the former are in, "
+        "such as UTC or America/New_York.",
     )
 
 
@@ -63,7 +63,7 @@ def instants(times: Times, zone: str | None) -> Ints:
     if aware.all():
         return times.wall - times.offset
     if zone not in (None, "UTC"):
-        local = nanoseconds(index(local).tz_localize(zone, ambiguous="NaT", nonexistent="NaT")).copy()
+        local = nanoseconds(index(local).tz_localize(zone, ambiguous="NaT", nonexistent="NaT"))
         lost = (local == NONE) & times.given & ~aware
         local[lost & times.bare] = midnights(times.wall[lost & times.bare] // DAY, zone)
         if (lost := lost & ~times.bare).any():

@@ -1,0 +1,150 @@
+import pandas as pd
+import pytest
+
+from harness.core.errors import InputError, SettingError
+
+
+def stamped(*stamps):
+    return "time,close\n" + "".join(f'"{stamp}",{100 + at}\n' for at, stamp in enumerate(stamps))
+
+
+def utc(nanoseconds):
+    return [f"{pd.Timestamp(value):%m-%d %H:%M}" for value in nanoseconds]
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ("02/01/2024", "15/01/2024"),
+        ("1/2/2024", "1/15/2024"),
+        ("1/2/24", "1/15/24"),
+        ("02/01/24", "15/01/24"),
+        ("02.01.2024", "15.01.2024"),
+        ("2024/01/02", "2024/1/15"),
+        ("20240102", "20240115"),
+        ("2 Jan 2024", "15-JAN-24"),
+        ("January 2nd, 2024", "Mon, Jan 15, 2024"),
+        ("45293", "45306"),
+        ("1704153600", "1705276800000"),
+        ("1704153600000000", "1705276800000000"),
+        ("2024-01-02 00:00:00+09:00", "2024-01-15T00:00:00+0900"),
+        ("2024-01-02 4:00 PM", "2024-01-15 4:00 PM"),
+    ],
+)
+def test_date_spellings(load, stamps):
+    clock = load(stamped(*stamps)).clock
+    assert [clock.label(0), clock.label(1), clock.intraday] == ["2024-01-02", "2024-01-15", False]
+
+
+def test_epochs_before_and_around_1970(load):
+    clock = load(stamped(-315_619_200_000, -86_400_000, 86_400_000, 315_532_800_000)).clock
+    assert list(map(str, clock.dates)) == ["1960-01-01", "1969-12-31", "1970-01-02", "1980-01-01"]
+
+
+def test_day_or_month_first_is_refused_when_both_fit(load):
+    text = stamped("01/02/2024", "02/02/2024")
+    with pytest.raises(InputError, match=r"row 2.*day or the month first.*date_format"):
+        load(text)
+    assert load(text, {"date_format": "%d/%m/%Y"}).clock.label(0) == "2024-02-01"
+    assert load(text, {"date_format": "%m/%d/%Y"}).clock.label(0) == "2024-01-02"
+
+
+@pytest.mark.parametrize(
+    ("stamps", "message"),
+    [
+        (("13/01/2024", "14/01/2024", "01/15/2024"), "row 4.*other way round"),
+        (("2024-02-28", "2024-02-30"), "row 3.*not a date"),
+        (("20240228", "20240230"), "row 3.*not a date"),
+        (("24/01/15", "24/01/16"), "year first or last"),
+        (("1/14/54", "1/15/54"), "century"),
+        (("1.70415E+12", "1.70528E+12"), "not a date"),
+        (("1", "2"), "not a date"),
+    ],
+)
+def test_doubtful_dates_are_refused(load, stamps, message):
+    with pytest.raises(InputError, match=message):
+        load(stamped(*stamps))
+
+
+def test_intraday_bars_must_say_which_end_is_stamped(load):
+    text = stamped("2024-03-11 09:00", "2024-03-11 10:00", "2024-03-12 09:00")
+    with pytest.raises(SettingError, match=r"market\.stamps"):
+        load(text)
+    start, end = load(text, stamps="open").clock, load(text, stamps="close").clock
+    assert utc(start.closes) == ["03-11 10:00", "03-11 11:00", "03-12 10:00"]
+    assert utc(end.opens) == ["03-11 08:00", "03-11 09:00", "03-12 08:00"]
+    assert utc(start.opens) == utc(end.closes) == ["03-11 09:00", "03-11 10:00", "03-12 09:00"]
+
+
+def test_a_calendar_gives_sessions_across_a_clock_change(load):
+    clock = load(stamped("2024-03-08", "2024-03-11"), calendar="XNYS").clock
+    assert clock.exact
+    assert utc(clock.opens) == ["03-08 14:30", "03-11 13:30"]
+    assert utc(clock.closes) == ["03-08 21:00", "03-11 20:00"]
+    with pytest.raises(SettingError, match="no session on 2024-03-09"):
+        load(stamped("2024-03-08", "2024-03-09"), calendar="XNYS")
+
+
+def test_a_calendar_cuts_the_last_bar_of_a_session_short(load):
+    text = stamped("2024-03-11 14:30", "2024-03-11 15:30")
+    clock = load(text, stamps="open", timezone="America/New_York", calendar="XNYS").clock
+    assert utc(clock.closes) == ["03-11 19:30", "03-11 20:00"]
+
+
+@pytest.mark.parametrize(
+    ("day", "hour", "message"), [("03-10", 2, "never happened"), ("11-03", 1, "happened twice")]
+)
+def test_local_times_lost_to_a_clock_change_are_refused(load, day, hour, message):
+    text = stamped(f"2024-{day} 00:30", f"2024-{day} 0{hour}:30")
+    with pytest.raises(InputError, match=f"row 3.*{message}"):
+        load(text, stamps="open", timezone="America/New_York")
+
+
+def test_offsets_tell_a_repeated_hour_apart(load):
+    clock = load(stamped("2024-11-03 01:30-04:00", "2024-11-03 01:30-05:00"), stamps="open").clock
+    assert utc(clock.opens) == ["11-03 05:30", "11-03 06:30"]
+
+
+def test_stamps_with_and_without_offsets_need_a_zone(load):
+    text = stamped("2024-01-02 09:00", "2024-01-02 10:00Z")
+    with pytest.raises(SettingError, match=r"market\.timezone.*row 2"):
+        load(text, stamps="open")
+    assert utc(load(text, stamps="open", timezone="Europe/Paris").clock.opens) == [
+        "01-02 08:00",
+        "01-02 10:00",
+    ]
+    with pytest.raises(SettingError, match="Europe/Paris"):
+        load(text, stamps="open", timezone="Europe/Pari")
+
+
+def test_bars_are_dated_locally(load):
+    sydney = stamped("2024-01-02 10:00+11:00", "2024-01-02 11:00+11:00")
+    assert list(map(str, load(sydney, stamps="open").clock.dates)) == ["2024-01-02"] * 2
+    tokyo = stamped("2024-01-08 15:00Z", "2024-01-09 15:00Z")
+    assert load(tokyo, timezone="Asia/Tokyo").clock.label(0) == "2024-01-09"
+
+
+@pytest.mark.parametrize("stamps", [("2024-03-09", "2024-03-10"), (1709942400, 1710028800)])
+def test_a_perpetuals_days_are_exact(load, stamps):
+    clock = load(stamped(*stamps), instrument="perpetual").clock
+    assert (clock.exact, clock.intraday) == (True, False)
+    assert utc(clock.closes) == ["03-10 00:00", "03-11 00:00"]
+
+
+def test_weekly_and_monthly_bars(load):
+    months = load(stamped("2024-01", "2024-02", "2024-03")).clock
+    assert months.elapsed_days().tolist() == [0, 31, 29]
+    weeks = load(stamped("2024-03-18", "2024-03-25", "2024-04-01"), calendar="XNYS", stamps="open").clock
+    assert utc(weeks.closes) == ["03-22 20:00", "03-28 20:00", "04-05 20:00"]  # 29 March was Good Friday
+
+
+def test_bars_of_different_sizes_are_refused(write, read):
+    write(stamped(*pd.date_range("2024-01-01", periods=40, freq="h")), "hourly.csv")
+    write(stamped(*pd.date_range("2024-01-01", periods=10, freq="4h")), "slow.csv")
+    write(stamped("2024-01-01", "2024-01-02"), "daily.csv")
+    with pytest.raises(InputError, match="slow has bars 4 h apart"):
+        read(["hourly.csv", "slow.csv"], stamps="open")
+    with pytest.raises(InputError, match="another bar size"):
+        read(["hourly.csv", {"file": "slow.csv", "asset": "hourly", "quote": "mark"}], stamps="open")
+    with pytest.raises(InputError, match=r"daily\.csv has daily"):
+        read(["hourly.csv", "daily.csv"], stamps="open")

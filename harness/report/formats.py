@@ -1,0 +1,109 @@
+"""How numbers and users' text are written, in the terminal and in HTML alike."""
+
+import re
+from collections.abc import Callable, Sequence
+from math import floor, isfinite, isnan, log10, nan
+from typing import Any
+
+from harness.core.types import Json
+
+# As results.json has it: undefined is None, and infinite is "inf" or "-inf".
+Figure = float | str | None
+Format = Callable[[Figure], str]
+
+UNDEFINED = "n/a"
+SCORES = {"brier": "Brier", "log_loss": "Log loss", "rps": "RPS"}
+MOST_ITEMS = 24
+# Control characters, marks that reorder text, and surrogates, which no encoding can write.
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Text with its control characters spelled out."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def number(value: Figure) -> float:
+    return nan if value is None else float(value)
+
+
+def _written(value: Figure, form: str) -> str:
+    figure = number(value)
+    if isnan(figure):
+        return UNDEFINED
+    if not isfinite(figure):
+        return str(figure)
+    # Rounding error has no sign worth showing, and an astronomical figure no digits.
+    if abs(figure) < 1e-12:
+        return format(0.0, form.lstrip("+"))
+    if form.endswith("%") and abs(figure) >= 1e5:
+        return f"{100 * figure:.1e}%"
+    return format(figure, ".3e" if abs(figure) >= 1e14 else form)
+
+
+def _format(form: str) -> Format:
+    return lambda value: _written(value, form)
+
+
+count = _format(",.0f")
+score = _format(".6f")
+difference = _format("+.6f")
+skill = _format("+.4f")
+probability = _format(".3f")
+ratio = _format(",.2f")
+percent = _format(",.1%")
+change = _format("+,.1%")
+rate = _format(".2%")
+exact = _format(",.10g")
+
+
+def money_for(capital: float) -> Format:
+    """Whole units for a large account, and as many decimals as a small one needs."""
+    decimals = 0 if capital >= 1e5 else max(2, 5 - floor(log10(capital)))
+    return lambda value: _written(round(number(value), decimals), f",.{decimals}f")
+
+
+def p_value(value: Figure) -> str:
+    return "<0.001" if number(value) < 0.001 else probability(value)
+
+
+def level(alpha: float) -> str:
+    return f"{100 * (1 - alpha):.4g}%"
+
+
+def interval(figure: Json, form: Format) -> str:
+    if figure["low"] is None or figure["high"] is None:
+        return UNDEFINED
+    return f"{form(figure['low'])} to {form(figure['high'])}"
+
+
+def counted(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def span(period: Json) -> str:
+    return f"{period['start']} to {period['end']}"
+
+
+def listed(items: Sequence[str], most: int = MOST_ITEMS) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def setting(value: Any) -> str:
+    """A study's value on one line, much as YAML has it. Long lists are cut, and say so."""
+    if isinstance(value, dict):
+        return f"{{{settings(value)}}}"
+    if isinstance(value, list):
+        return f"[{listed([setting(item) for item in value])}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def settings(values: Json) -> str:
+    return listed([f"{key}: {setting(value)}" for key, value in values.items() if value not in ({}, [])])
+
+
+def sentence(*parts: object) -> str:
+    """The parts that are text, joined: write a part that may not apply as `condition and "words"`."""
+    return " ".join(part for part in parts if part and isinstance(part, str))

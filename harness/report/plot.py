@@ -1,0 +1,141 @@
+"""The makings of a chart. Charts are plain dicts, since Plotly's figure classes are slow to import."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from harness.core.types import Floats, Ints, Json
+from harness.report.formats import Figure, number, visible
+
+# Okabe and Ito's colours, which stay distinct with any common colour blindness.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
+INK, GREY, PALE, GRID = "#1c2430", "#66707d", "#c3c9d1", "#eceef1"
+DIVERGING = [[0, "#eb9455"], [0.5, "#f7f7f5"], [1, "#5ba4d4"]]  # light enough to print figures on
+FONT = 'Inter, system-ui, -apple-system, "Segoe UI", "Helvetica Neue", Arial, sans-serif'
+MOST_POINTS = 3000
+MOST_LETTERS = 28
+# Plotly reads tags and entities in any text, %{...} as a template and, in a notebook, $...$ as TeX.
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "%": "&#37;", "$": "&#36;"})
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    data: list[Json]
+    layout: Json
+
+
+def label(text: object) -> str:
+    """Users' text as Plotly will show it letter for letter, less the middle of a long one."""
+    shown, half = visible(str(text)), MOST_LETTERS // 2
+    return (f"{shown[:half]}…{shown[1 - half :]}" if len(shown) > MOST_LETTERS else shown).translate(
+        _ENTITIES
+    )
+
+
+def values(figures: Iterable[Figure]) -> list[float | None]:
+    """Points to draw. What is undefined or infinite leaves a gap."""
+    return [float(f"{point:.7g}") if isfinite(point) else None for point in map(number, figures)]
+
+
+def column(rows: Iterable[Json], key: str) -> list[float | None]:
+    return values(row[key] for row in rows)
+
+
+def thinned(curve: Floats) -> Ints:
+    """Positions that keep a long curve's two ends, and the lowest and highest point of each stretch."""
+    if len(curve) <= MOST_POINTS:
+        return np.arange(len(curve))
+    width = -(-2 * len(curve) // MOST_POINTS)
+    stretches = np.pad(curve, (0, -len(curve) % width), "edge").reshape(-1, width)
+    starts, gaps = np.arange(len(stretches)) * width, np.isnan(stretches)
+    lows, highs = np.where(gaps, np.inf, stretches).argmin(1), np.where(gaps, -np.inf, stretches).argmax(1)
+    return np.unique(np.concatenate([[0, len(curve) - 1], starts + lows, starts + highs]))
+
+
+def axis(title: str = "", **more: Any) -> Json:
+    lines = {"gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 1, "linecolor": PALE}
+    words = {"title": {"text": title, "font": {"size": 11.5}, "standoff": 8}, "tickfont": {"size": 11}}
+    return lines | words | {"automargin": True, "exponentformat": "B"} | more
+
+
+def named_axis(names: Sequence[object], title: str = "", *, down: bool = False, most: int = 61) -> Json:
+    """An axis of names at 0, 1, 2, ..., so that no name is ever read as a number or a date."""
+    at = list(range(0, len(names), len(names) // (most + 1) + 1))
+    ends = [-0.5, len(names) - 0.5]
+    ticks = {"tickvals": at, "ticktext": [label(names[k]) for k in at], "ticklabelstandoff": 6}
+    return axis(title, **ticks, range=ends[::-1] if down else ends, showgrid=False, zeroline=False)
+
+
+def layout(x: Json, y: Json, height: int = 290, **more: Any) -> Json:
+    return {
+        "height": height,
+        "margin": {"l": 8, "r": 12, "t": 10, "b": 8},
+        "font": {"family": FONT, "size": 12, "color": GREY},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.01,
+            "yanchor": "bottom",
+            "font": {"size": 11.5, "color": INK},
+        },
+        "showlegend": False,
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "white", "bordercolor": PALE, "font": {"color": INK}, "namelength": -1},
+        "xaxis": x,
+        "yaxis": y,
+    } | more
+
+
+def height_for(rows: int) -> int:
+    return max(220, 70 + rows * (30 if rows <= 10 else 16))
+
+
+def line(
+    name: str, x: Sequence[Any], y: Sequence[Any], colour: str, width: float = 1.5, dash: str = "solid"
+) -> Json:
+    style = {"color": colour, "width": width, "dash": dash, "simplify": False}
+    return {"type": "scatter", "mode": "lines", "name": label(name), "x": x, "y": y, "line": style}
+
+
+def dots(x: Sequence[Any], y: Sequence[Any], colour: str | list[str], hover: list[str]) -> Json:
+    """`hover` is read as Plotly's markup, so users' text in it must come through `label`."""
+    marks = {"marker": {"color": colour, "size": 8}, "hovertext": hover, "hoverinfo": "text"}
+    return {"type": "scatter", "mode": "markers", "x": x, "y": y, "showlegend": False} | marks
+
+
+def whiskers(rows: Sequence[Json], key: str, colour: str) -> Json:
+    """Error bars from each row's `key` to its `low` and `high`."""
+    up, down = (values(abs(number(row[end]) - number(row[key])) for row in rows) for end in ("high", "low"))
+    return {"type": "data", "array": up, "arrayminus": down, "color": colour, "thickness": 1.4, "width": 3}
+
+
+def level_line(y: float, words: str) -> Json:
+    """A dotted, labelled line across a chart."""
+    text = {"text": words, "textposition": "end", "yanchor": "bottom", "font": {"size": 11, "color": GREY}}
+    ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+    return {"type": "line", "line": {"color": GREY, "width": 1, "dash": "dot"}, "label": text} | ends
+
+
+def heatmap(cells: Sequence[Sequence[Figure]], hover: list[list[str]], scale: str) -> Json:
+    """Blue above zero and orange below, on a scale that is the same both ways."""
+    z = [values(row) for row in cells]
+    reach = max((abs(cell) for row in z for cell in row if cell), default=1.0)
+    bar = {"title": {"text": scale, "side": "right"}, "thickness": 9, "outlinewidth": 0}
+    gap = 2 if max(len(z), len(z[0])) <= 30 else 0
+    colours = {"colorscale": DIVERGING, "zmin": -reach, "zmax": reach, "colorbar": bar}
+    return {
+        "type": "heatmap",
+        "z": z,
+        "hovertext": hover,
+        "hoverinfo": "text",
+        "xgap": gap,
+        "ygap": gap,
+    } | colours

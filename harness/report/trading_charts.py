@@ -1,0 +1,169 @@
+"""The charts of the trading result."""
+
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+
+from harness.core.types import Floats, Json
+from harness.report import formats as f
+from harness.report import plot
+from harness.report.plot import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, axis, column, layout, values
+from harness.report.trading_tables import BENCHMARKS, NO_INTEREST, bucket, steps
+
+STYLES = {"buy_and_hold": ORANGE, "reference_rule": GREEN}
+LOG_SCALE_BEYOND = 20
+
+
+def _over_time(
+    name: str, dates: list[str], curve: Floats, colour: str, width: float, dash: str = "solid"
+) -> Json:
+    kept = plot.thinned(curve)
+    return plot.line(name, [dates[at] for at in kept], values(curve[kept].tolist()), colour, width, dash)
+
+
+def _dates(daily: pd.DataFrame) -> list[str]:
+    return list(np.datetime_as_string(daily["date"].to_numpy(), "D").tolist())
+
+
+def equity(title: str, part: Json, daily: pd.DataFrame, height: int) -> Chart:
+    """Equity above drawdown, from the starting capital. `part` has the `period` and its `decisions`."""
+    money, dates = part["decisions"], [part["period"]["start"], *_dates(daily)]
+    capital = money["capital"]
+    curves = []
+    for key, name in BENCHMARKS.items():
+        if f"{key}_equity" in daily:
+            curve = np.append(capital, daily[f"{key}_equity"])
+            curves.append((name, curve, curve / np.maximum.accumulate(curve) - 1, STYLES[key], 1.1))
+    curves.append(
+        ("The rule", np.append(capital, daily["equity"]), np.append(0, daily["drawdown"]), BLUE, 1.9)
+    )
+    cash = capital * np.append(1, np.cumprod(1 + daily["cash_return"].to_numpy()))
+    data = [_over_time("Cash", dates, cash, GREY, 1.1, "dot")]
+    for name, curve, drawdown, colour, width in curves:
+        group = {"legendgroup": name}
+        data.append(_over_time(name, dates, curve, colour, width) | group)
+        below = {"yaxis": "y2", "showlegend": False}
+        data.append(_over_time(name, dates, drawdown, colour, 0.7 * width) | group | below)
+    data[-1] |= {"fill": "tozeroy", "fillcolor": "rgba(0,114,178,0.12)"}
+    every = np.concatenate([curve for _, curve, *_ in curves])
+    log = bool(0 < LOG_SCALE_BEYOND * np.nanmin(every) < np.nanmax(every))
+    y = axis(
+        f"Equity, {plot.label(money['currency'])}{', log scale' * log}", domain=[0.32, 1], hoverformat=",.7~r"
+    )
+    frame = layout(
+        axis(anchor="y2", hoverformat="%Y-%m-%d"), y | {"type": "log" if log else "linear"}, height
+    )
+    frame |= {"showlegend": True, "hovermode": "x unified"}
+    frame["yaxis2"] = axis("Drawdown", domain=[0, 0.27], tickformat=".1~%", hoverformat=".1%", nticks=4)
+    frame["legend"]["traceorder"] = "reversed"
+    note = f.sentence(
+        f"{f.span(part['period'])}, after every cost. The rule on the reference is the same rule with no model.",
+        money["ruin"] and f"Every curve stops at the rule's ruin, on {money['ruin']}.",
+    )
+    return Chart(title, note, data, frame)
+
+
+def _bars(heights: list[float | None], texts: list[str]) -> Json:
+    colours = [RED if (height or 0) < 0 else BLUE for height in heights]
+    words = {
+        "text": texts,
+        "textposition": "outside",
+        "textfont": {"size": 11, "color": INK},
+        "cliponaxis": False,
+    }
+    bars = {"type": "bar", "x": list(range(len(heights))), "y": heights, "marker": {"color": colours}}
+    return bars | words | {"hoverinfo": "text", "width": 0.62}
+
+
+def _waterfall(money: Json) -> Chart:
+    amount, moves = f.money_for(money["capital"]), steps(money)
+    heights = list(moves.values())
+    bars = _bars(values(heights), [amount(height) for height in heights])
+    bars["base"] = values([0, *accumulate(heights[:-2]), 0])
+    bars["marker"]["color"][0] = bars["marker"]["color"][-1] = GREY
+    frame = layout(plot.named_axis(list(moves)), axis(plot.label(money["currency"])))
+    return Chart("From gross to net", "Each cost starts where the one before it ends.", [bars], frame)
+
+
+def _exposure(daily: pd.DataFrame) -> Chart:
+    dates = _dates(daily)
+    kinds = (
+        {"gross": BLUE}
+        if daily["gross_exposure"].equals(daily["net_exposure"])
+        else {"gross": BLUE, "net": INK}
+    )
+    data = []
+    for kind, colour in kinds.items():
+        intended, held = (daily[f"{which}{kind}_exposure"].to_numpy() for which in ("intended_", ""))
+        data.append(
+            _over_time(f"Intended {kind}", dates, intended, ORANGE if kind == "gross" else GREEN, 0.8)
+        )
+        data.append(_over_time(kind.capitalize(), dates, held, colour, 1.1))
+    data[1] |= {"fill": "tozeroy", "fillcolor": "rgba(0,114,178,0.12)"}
+    for trace in data:
+        trace["line"]["shape"] = "hv"
+    y = axis("Of equity", tickformat=".0%", hoverformat=".1%", rangemode="tozero")
+    frame = layout(axis(hoverformat="%Y-%m-%d"), y, 230, showlegend=True, hovermode="x unified")
+    note = f.sentence("At each day's close.", len(kinds) == 1 and "Net exposure equals gross.")
+    return Chart("Exposure over time", note, data, frame)
+
+
+def _by_year(money: Json) -> Chart:
+    years = money["by_year"]
+    bars = _bars(column(years, "return"), [f.change(row["return"]) for row in years])
+    frame = layout(plot.named_axis([row["year"] for row in years], most=12), axis(tickformat=".1~%"), 240)
+    return Chart("Net return by year", "The first and last years may be partial.", [bars], frame)
+
+
+def _by_probability(money: Json) -> Chart:
+    buckets, amount = money["by_probability"], f.money_for(money["capital"])
+    bars = _bars(column(buckets, "net_pnl"), [amount(row["net_pnl"]) for row in buckets])
+    x = plot.named_axis([bucket(row) for row in buckets], "Forecast behind the position")
+    frame = layout(x, axis(plot.label(money["currency"])), 240)
+    return Chart(
+        "Net P&L by probability", f"Buckets are quantiles of the forecasts. {NO_INTEREST}", [bars], frame
+    )
+
+
+def _stress(money: Json, rows: list[Json], key: str, x: Json, stated: int) -> tuple[list[Json], Json]:
+    """Net return as one term worsens. Row `stated` is the study's own."""
+    hover = [
+        f"{f.exact(row[key])}: return {f.change(row['total_return'])}, Sharpe {f.ratio(row['sharpe'])}"
+        for row in rows
+    ]
+    points = plot.dots(column(rows, key), column(rows, "total_return"), BLUE, hover)
+    points |= {"mode": "lines+markers", "line": {"color": BLUE, "width": 1.5}}
+    points["marker"]["size"] = [11 if at == stated else 5 for at in range(len(rows))]
+    y = axis("Net return, whole period", tickformat=".1~%", rangemode="tozero")
+    cash = plot.level_line(money["cash_pnl"] / money["capital"], "cash")
+    return [points], layout(x | {"zeroline": False}, y, 240, shapes=[cash])
+
+
+def _robustness(money: Json) -> dict[str, Chart]:
+    stressed = money["robustness"]
+    stated = [row["multiple"] for row in stressed["costs"]].index(1)
+    costs = _stress(money, stressed["costs"], "multiple", axis("Times the stated costs"), stated)
+    delay = _stress(money, stressed["delay"], "bars", axis("Further bars before the fill", dtick=1), 0)
+    made = {
+        "costs": Chart(
+            "Higher costs", "Spread, commission, slippage and borrow are scaled together.", *costs
+        ),
+        "delay": Chart("Later fills", "The same forecasts, acted on later.", *delay),
+    }
+    if stressed["capacity"]:
+        x = axis(f"Capital, {plot.label(money['currency'])}", type="log", dtick=1)
+        capacity = _stress(money, stressed["capacity"], "capital", x, 0)
+        made["capacity"] = Chart("More capital", "Impact and the volume limit grow with size.", *capacity)
+    return made
+
+
+def charts(results: Json, daily: pd.DataFrame) -> dict[str, Chart]:
+    money = results["decisions"]
+    return {
+        "equity": equity("Equity and drawdown", results, daily, 430),
+        "waterfall": _waterfall(money),
+        "exposure": _exposure(daily),
+        "by_year": _by_year(money),
+        "by_probability": _by_probability(money),
+    } | _robustness(money)

@@ -34,6 +34,7 @@ class Market:
     final_values: Mapping[str, float] = field(default_factory=dict)
     simulated: bool = False
     excluded: tuple[str, ...] = ()  # in the price files but not in the study; other files may name them
+    continuing: tuple[int, ...] = ()  # of a cut market: assets on holiday at the cut, and not delisted
 
     def __len__(self) -> int:
         return len(self.clock)
@@ -69,7 +70,13 @@ class Market:
     def until(self, stop: int) -> "Market":
         """A copy of the first `stop` bars. A slice would still reach the rest."""
         fields = {name: values[:stop].copy() for name, values in self.fields.items()}
-        return replace(self, clock=self.clock.take(slice(stop)), fields=fields)
+        first, last = self.span
+        continuing = np.flatnonzero(
+            (first < stop) & (last >= min(stop, len(self) - 1)) & ~self.priced[:stop][-1]
+        )
+        return replace(
+            self, clock=self.clock.take(slice(stop)), fields=fields, continuing=tuple(continuing.tolist())
+        )
 
     @cached_property
     def priced(self) -> Bools:
@@ -81,7 +88,9 @@ class Market:
         """Each asset's first and last bar. With no bar at all, first is after last."""
         ever = self.priced.any(axis=0)
         first = np.where(ever, self.priced.argmax(axis=0), len(self))
-        return first, np.where(ever, len(self) - 1 - self.priced[::-1].argmax(axis=0), -1)
+        last = np.where(ever, len(self) - 1 - self.priced[::-1].argmax(axis=0), -1)
+        last[list(self.continuing)] = len(self) - 1
+        return first, last
 
     @cached_property
     def listed(self) -> Bools:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness.core.types import Floats
 from harness.decisions import layout
 from harness.decisions.kernel import keep_books
-from harness.decisions.layout import COSTS, Record, Signal, Tape
+from harness.decisions.layout import COSTS, Batch, Record, Signal, Tape
 
 Lane = Mapping[str, float]  # a value for each of layout.SETTINGS
 FIRST_FILLS = 4_000_000  # room for more is made only once a run has shown that it needs it
@@ -67,14 +67,15 @@ def run(
     record = Record(
         np.zeros((0 if detail == "none" else bars, assets)),
         np.zeros(kept, layout.BAR),
-        *(np.zeros((kept, assets)) for _ in range(3)),  # type: ignore[call-arg]
+        np.zeros((kept, assets)),
+        np.zeros((kept, assets)),
+        np.zeros((kept, assets)),
         np.empty(min(fills, 3 * kept * assets), layout.FILL),
     )
     record.bars["equity"][:1] = equity[0, 0]
     ring = np.zeros((assets, tape.tranches, width))
-    keep_books(
-        tape, signal, accounts, layout.aligned(assets, layout.HOLDING), state, ring, equity, record, tally
-    )
+    book = layout.aligned(assets, layout.HOLDING)
+    keep_books(Batch(tape, signal, record, equity, ring, accounts, book, state, tally))
 
     counts = dict(zip(layout.TALLY.names or (), tally[0].tolist(), strict=True))
     if counts["missing_bar"]:

@@ -12,19 +12,8 @@ import numpy as np
 from numba import njit
 
 from harness.core.types import Floats
-from harness.decisions.layout import (
-    DELISTING,
-    LIQUIDATION,
-    ORDER,
-    PERIOD_END,
-    RUIN,
-    Fees,
-    Record,
-    Signal,
-    Tape,
-)
+from harness.decisions.layout import DELISTING, LIQUIDATION, ORDER, PERIOD_END, RUIN, Batch, Fees
 
-Struct = Any  # a NumPy record of one of the layout's dtypes, or an array of them
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 SAME = 1e-12  # weights this close differ only by rounding
@@ -66,9 +55,11 @@ def _at(grid: Floats, t: int, j: int) -> float:
 
 
 @_inline
-def _answer(account: Struct, held: Struct, n: int, value: float, scale: float, stepped: bool) -> None:
+def _answer(run: Batch, j: int, row: int) -> None:
     """Each candidate's weight for one signal value."""
-    if stepped:
+    account, held, n = run.accounts[0], run.book[j], run.equity.shape[1]
+    value, scale = run.signal.value[row, j], _at(run.signal.scale, row, j)
+    if run.signal.stepped:
         for k in range(n):
             was_long, was_short = held.answer[k] > 0, held.answer[k] < 0
             long = (value > account.long_above[k]) | (value < account.long_below[k])
@@ -86,19 +77,10 @@ def _answer(account: Struct, held: Struct, n: int, value: float, scale: float, s
 
 
 @_inline
-def _intend(
-    tape: Tape,
-    signal: Signal,
-    account: Struct,
-    held: Struct,
-    asset: Struct,
-    ring: Floats,
-    n: int,
-    t: int,
-    j: int,
-) -> None:
+def _intend(run: Batch, t: int, j: int) -> None:
     """Bring one asset's weights up to date. Time passes in its own bars, so a holiday expires nothing."""
-    if not isnan(signal.value[t - 1, j]):
+    tape, held, asset, n = run.tape, run.book[j], run.assets[j], run.equity.shape[1]
+    if not isnan(run.signal.value[t - 1, j]):
         asset.waiting = t - 1
     if t == tape.last[j] + 1:
         for k in range(n):
@@ -107,15 +89,14 @@ def _intend(
         return
     asset.age += 1
     if asset.waiting >= 0:
-        value, scale = signal.value[asset.waiting, j], _at(signal.scale, asset.waiting, j)
-        _answer(account, held, n, value, scale, signal.stepped)
+        _answer(run, j, asset.waiting)
         asset.waiting, asset.age = -1, 0
     elif asset.age == tape.hold:
         for k in range(n):
             held.answer[k] = 0.0
     if tape.tranches > 1:
         asset.tranche = asset.tranche + 1 if asset.tranche + 1 < tape.tranches else 0
-        oldest = ring[j, asset.tranche]
+        oldest = run.ring[j, asset.tranche]
         for k in range(n):
             average = held.average[k] + (held.answer[k] - oldest[k]) / tape.tranches
             held.average[k] = average if abs(average) > SAME else 0.0
@@ -123,12 +104,14 @@ def _intend(
 
 
 @_inline
-def _target(tape: Tape, account: Struct, book: Struct, n: int, t: int, record: Record, tally: Struct) -> None:
+def _target(run: Batch, t: int) -> None:
     """Fit the weights within the limits, and mark for a reset the lanes whose targets changed."""
+    tape, account, tally, n = run.tape, run.accounts[0], run.tally[0], run.equity.shape[1]
+    record = run.record
     for k in range(n):
         account.long_scale[k] = account.short_scale[k] = 0.0
-    for j in range(len(book)):
-        held, most, least = book[j], tape.max_long[j], -tape.max_short[j]
+    for j in range(len(run.book)):
+        held, most, least = run.book[j], tape.max_long[j], -tape.max_short[j]
         wanted = held.average if tape.tranches > 1 else held.answer
         for k in range(n):
             account.long_scale[k] += min(max(wanted[k], 0.0), most)
@@ -149,8 +132,8 @@ def _target(tape: Tape, account: Struct, book: Struct, n: int, t: int, record: R
         account.long_scale[k] = together * (kept_long / long if kept_long < long else 1.0)
         account.short_scale[k] = together * (kept_short / short if kept_short < short else 1.0)
         account.reset[k] = 1.0 if tape.every_bar else 0.0
-    for j in range(len(book)):
-        held, most, least = book[j], tape.max_long[j], -tape.max_short[j]
+    for j in range(len(run.book)):
+        held, most, least = run.book[j], tape.max_long[j], -tape.max_short[j]
         wanted = held.average if tape.tranches > 1 else held.answer
         for k in range(n):
             long, short = min(max(wanted[k], 0.0), most), max(min(wanted[k], 0.0), least)
@@ -162,10 +145,9 @@ def _target(tape: Tape, account: Struct, book: Struct, n: int, t: int, record: R
 
 
 @_inline
-def _charge(
-    account: Struct, held: Struct, n: int, rate: float, funding: bool, t: int, j: int, tally: Struct
-) -> float:
+def _charge(run: Batch, t: int, j: int, rate: float, funding: bool) -> float:
     """Book funding on a position, or borrow on a short one, at `rate` a unit. Returns lane 0's charge."""
+    account, held, tally, n = run.accounts[0], run.book[j], run.tally[0], run.equity.shape[1]
     if rate == 0:
         return 0.0
     if isnan(rate):
@@ -182,34 +164,25 @@ def _charge(
 
 
 @_inline
-def _value(
-    tape: Tape,
-    account: Struct,
-    book: Struct,
-    assets: Struct,
-    n: int,
-    t: int,
-    late: bool,
-    record: Record,
-    tally: Struct,
-) -> None:
-    """Carry the book to the bar's fill or, if `late`, on to its close. A missing price keeps the last mark."""
+def _value(run: Batch, t: int, late: bool) -> None:
+    """Carry the book to the bar's fill or, if `late`, on to its close. With no price, the mark stays."""
+    tape, account, record, n = run.tape, run.accounts[0], run.record, run.equity.shape[1]
     prices, funding = (tape.close, tape.late_funding) if late else (tape.fill, tape.early_funding)
     for k in range(n):
         account.long[k] = account.short[k] = 0.0
-    for j in range(len(book)):
-        held, mark, price = book[j], assets[j].mark, prices[t, j]
+    for j in range(len(run.book)):
+        held, mark, price = run.book[j], run.assets[j].mark, prices[t, j]
         if isnan(price):
             price = tape.final[j] if t > tape.last[j] and not isnan(tape.final[j]) else mark
-        carry = _charge(account, held, n, _at(funding, t, j), True, t, j, tally)
+        carry = _charge(run, t, j, _at(funding, t, j), True)
         if not late:
-            carry += _charge(account, held, n, _at(tape.borrow, t, j) * mark, False, t, j, tally)
+            carry += _charge(run, t, j, _at(tape.borrow, t, j) * mark, False)
         for k in range(n):
             quantity = held.quantity[k]
             account.gross[k] += quantity * (price - mark)
             account.long[k] += max(quantity * price, 0.0)
             account.short[k] -= min(quantity * price, 0.0)
-        assets[j].mark = price
+        run.assets[j].mark = price
         if len(record.positions):
             record.gross[t if late else t - 1, j] += held.quantity[0] * (price - mark)
             record.carry[t if late else t - 1, j] += carry
@@ -219,11 +192,10 @@ def _value(
 
 
 @_inline
-def _execute(
-    tape: Tape, account: Struct, held: Struct, n: int, t: int, j: int, mid: float, late: bool, reason: int,
-    record: Record, tally: Struct,
-) -> None:  # fmt: skip
+def _execute(run: Batch, t: int, j: int, late: bool, reason: int) -> None:
     """Fill `account.order` in one asset. A declared delisting value is a payment, and costs nothing."""
+    tape, account, tally, n = run.tape, run.accounts[0], run.tally[0], run.equity.shape[1]
+    held, mid, record = run.book[j], run.assets[j].mark, run.record
     half_spread = _at(tape.close_half_spread if late else tape.fill_half_spread, t, j)
     factor, fixed, impact = _at(tape.factor, t, j), _at(tape.slippage, t, j), _at(tape.impact, t, j)
     delisted = t > tape.last[j]
@@ -255,8 +227,10 @@ def _execute(
 
 
 @_inline
-def _order(tape: Tape, account: Struct, held: Struct, n: int, t: int, j: int, tally: Struct) -> None:
+def _order(run: Batch, t: int, j: int) -> None:
     """Size one asset's order. What a volume cap or a missing bar holds back is worked on later bars."""
+    tape, account, tally, n = run.tape, run.accounts[0], run.tally[0], run.equity.shape[1]
+    held = run.book[j]
     price, capacity = tape.fill[t, j], _at(tape.capacity, t, j)
     sizing = account.reset[0] > SAME or isnan(held.goal[0])
     for k in range(n):
@@ -283,12 +257,11 @@ def _order(tape: Tape, account: Struct, held: Struct, n: int, t: int, j: int, ta
 
 
 @_inline
-def _trade(
-    tape: Tape, account: Struct, book: Struct, assets: Struct, n: int, t: int, record: Record, tally: Struct
-) -> None:
+def _trade(run: Batch, t: int) -> None:
     """The bar's fills. Every order is sized on the same equity, so asset order is irrelevant."""
-    for j in range(len(book)):
-        held = book[j]
+    tape, account, n = run.tape, run.accounts[0], run.equity.shape[1]
+    for j in range(len(run.book)):
+        held = run.book[j]
         if t == tape.last[j] + 1:
             for k in range(n):
                 account.order[k], held.goal[k] = -held.quantity[k], 0.0
@@ -297,23 +270,14 @@ def _trade(
                 held.goal[k] = nan if account.reset[k] > SAME else held.goal[k]
             continue
         else:
-            _order(tape, account, held, n, t, j, tally)
-        _execute(tape, account, held, n, t, j, assets[j].mark, False, ORDER, record, tally)
+            _order(run, t, j)
+        _execute(run, t, j, False, ORDER)
 
 
 @_inline
-def _close_out(
-    tape: Tape,
-    account: Struct,
-    book: Struct,
-    assets: Struct,
-    n: int,
-    t: int,
-    late: bool,
-    record: Record,
-    tally: Struct,
-) -> None:
+def _close_out(run: Batch, t: int, late: bool) -> None:
     """Flatten the lanes that are ruined, under the maintenance margin, or at the period's last close."""
+    tape, account, tally, n = run.tape, run.accounts[0], run.tally[0], run.equity.shape[1]
     ending, closing = late and t == len(tape.close) - 1, 0
     for k in range(n):
         called = account.equity[k] <= tape.margin * (account.long[k] + account.short[k])
@@ -323,12 +287,12 @@ def _close_out(
         return
     reason = RUIN if account.equity[0] <= 0 else PERIOD_END if ending else LIQUIDATION
     tally.liquidations += (account.closing[0] > 0) & (reason == LIQUIDATION)
-    for j in range(len(book)):
-        held = book[j]
+    for j in range(len(run.book)):
+        held = run.book[j]
         for k in range(n):
             account.order[k] = -held.quantity[k] * account.closing[k]
             held.goal[k] = 0.0 if account.closing[k] else held.goal[k]
-        _execute(tape, account, held, n, t, j, assets[j].mark, late, reason, record, tally)
+        _execute(run, t, j, late, reason)
     for k in range(n):
         if account.closing[k]:
             account.equity[k], account.long[k], account.short[k] = account.cash[k], 0.0, 0.0
@@ -337,12 +301,10 @@ def _close_out(
 
 
 @_cached
-def keep_books(
-    tape: Tape, signal: Signal, accounts: Struct, book: Struct, assets: Struct, ring: Floats, equity: Floats,
-    record: Record, tallies: Struct,
-) -> None:  # fmt: skip
+def keep_books(run: Batch) -> None:
     """Run one period for each lane, and write its equity at each day's end, days by lanes."""
-    account, tally, n, bars = accounts[0], tallies[0], equity.shape[1], len(tape.close)
+    tape, account, tally, n = run.tape, run.accounts[0], run.tally[0], run.equity.shape[1]
+    record, bars = run.record, len(tape.close)
     for t in range(1, bars):
         credit, debit = tape.credit[t], tape.debit[t]
         for k in range(n):
@@ -351,17 +313,17 @@ def keep_books(
             account.financing[k] -= interest
             account.cash[k] += interest
         for late in (False, True):
-            _value(tape, account, book, assets, n, t, late, record, tally)
+            _value(run, t, late)
             if late and len(record.bars):
                 record.bars[t].long, record.bars[t].short = account.long[0], account.short[0]
-            _close_out(tape, account, book, assets, n, t, late, record, tally)
+            _close_out(run, t, late)
             # No order opens at the price at which the period closes out.
             if not late and (tape.at_open or t < bars - 1):
-                for j in range(len(book)):
-                    _intend(tape, signal, account, book[j], assets[j], ring, n, t, j)
-                _target(tape, account, book, n, t, record, tally)
-                _trade(tape, account, book, assets, n, t, record, tally)
-        day = equity[tape.day[t]]
+                for j in range(len(run.book)):
+                    _intend(run, t, j)
+                _target(run, t)
+                _trade(run, t)
+        day = run.equity[tape.day[t]]
         for k in range(n):
             day[k] = account.equity[k]
         if len(record.bars):

@@ -114,11 +114,25 @@ class Record(NamedTuple):
     """The detail of lane 0. An array with no rows is not kept."""
 
     targets: Floats
-    bars: NDArray[np.void]
+    bars: NDArray[Any]  # a BAR for each bar
     positions: Floats  # after each bar's fill
     gross: Floats  # what that position went on to make
     carry: Floats  # and the funding and borrow it paid
-    fills: NDArray[np.void]
+    fills: NDArray[Any]  # a FILL for each
+
+
+class Batch(NamedTuple):
+    """All that one run of the kernel touches."""
+
+    tape: Tape
+    signal: Signal
+    record: Record
+    equity: Floats  # days by lanes
+    ring: Floats  # assets by tranches by lanes: the answers being averaged
+    accounts: Any  # one ACCOUNT
+    book: Any  # a HOLDING for each asset
+    assets: Any  # an ASSET for each asset
+    tally: Any  # one TALLY
 
 
 def frozen(values: Any, dtype: type = np.float64) -> NDArray[Any]:

@@ -61,7 +61,8 @@ def sweep(
     if trials * days > limits.SWEEP_CELLS:
         raise SettingError(
             "decision.rule.search",
-            f"{trials:,} trials x {days:,} days is over the limit of {limits.SWEEP_CELLS:,}. Search fewer values.",
+            f"{trials:,} trials x {days:,} days is over the limit of {limits.SWEEP_CELLS:,}. "
+            "Search fewer values.",
         )
     sharing: dict[str, list[int]] = defaultdict(list)
     for member, rule in enumerate(rules):

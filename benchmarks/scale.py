@@ -1,0 +1,70 @@
+"""Peak memory at the largest sizes, and how time grows with size. Each case gives (seconds, gigabytes)."""
+
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import harness
+from benchmarks.sweeps import CARRY, TRADING, Sweep
+from benchmarks.timing import seconds
+
+
+def _measured(work) -> tuple[float, float]:
+    started = time.perf_counter()
+    work()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return time.perf_counter() - started, peak / 1e9
+
+
+def tilted(market, window=5):
+    return 0.5 + np.tanh(market.signal.rolling(window).mean()) / 20
+
+
+def _validate(assets=20, bars=2500, minutes=None, models=2, candidates=10, tables="none") -> None:
+    days = bars * minutes / 1440 if minutes else bars * 1.4
+    first, middle, last = (np.datetime64("2000-01-03") + int(days * part) for part in (0.1, 0.55, 1))
+    market = {"sample": "simulated", "assets": assets, "bars": bars} | (
+        {"bar_minutes": minutes} if minutes else {}
+    )
+    levels = np.linspace(0.5, 0.53, candidates).tolist()
+    with tempfile.TemporaryDirectory() as folder:
+        harness.Study(
+            market={"prices": market},
+            event={"kind": "return_above", "horizon": 5},
+            models={f"m{at}": {"use": tilted, "with": {"window": 5 + at}} for at in range(models)},
+            periods={
+                "development": {"start": str(first), "end": str(middle)},
+                "holdout": {"start": str(middle + 1), "end": str(last)},
+            },
+            decision={
+                "rule": {"use": "threshold", "with": {"short_below": 0.48}, "search": {"long_above": levels}}
+            },
+            costs={name: {"bps": 0.001} for name in TRADING} | CARRY,  # cheap, so that no account dies early
+        ).validate(ledger=Path(folder) / "ledger.sqlite", out=Path(folder) / "run", tables=tables)
+
+
+def many_candidates() -> tuple[float, float]:
+    sweep = Sweep(2520, 100, 10_000, "B", 0.5)
+    return _measured(lambda: sweep.backtest(sweep.levels, TRADING | CARRY))
+
+
+def many_assets() -> tuple[float, float]:
+    return _measured(lambda: _validate(assets=3000, bars=5000, tables="parquet"))
+
+
+def many_bars() -> tuple[float, float]:
+    return _measured(lambda: _validate(assets=1, bars=5_000_000, minutes=1, tables="parquet"))
+
+
+def growth() -> dict[str, float]:
+    """The time of a whole `validate` at ten times the size, over that at one."""
+    sizes = {"bars": 5000, "assets": 100, "models": 3, "candidates": 500}
+    return {
+        name: seconds(lambda name=name, size=size: _validate(**{name: 10 * size}), 1)
+        / seconds(lambda name=name, size=size: _validate(**{name: size}), 1)
+        for name, size in sizes.items()
+    }

@@ -1,0 +1,79 @@
+"""Scoring, reading and starting up, each beside its peer."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import ROOT, python, seconds
+
+
+def scoring() -> tuple[float, float]:
+    from model_diagnostics.scoring import SquaredError, decompose
+    from sklearn import calibration, metrics
+
+    from harness.scoring import scores
+    from harness.scoring.decomposition import SortedForecasts
+    from harness.scoring.settings import ScoringSettings
+
+    random = np.random.default_rng(0)
+    p = random.beta(2, 3, 5_000_000)
+    y = (random.random(len(p)) < p**1.1).astype(np.int64)
+
+    def ours():
+        ranked = SortedForecasts(p, y == 1)
+        ranked.murphy(ScoringSettings())
+        both = scores.brier(forecast=p, outcome=y).mean(), scores.log_loss(forecast=p, outcome=y).mean()
+        return *both, ranked.corp()["miscalibration"]
+
+    def theirs():
+        calibration.calibration_curve(y, p, n_bins=5, strategy="quantile")
+        corp = decompose(y, p, scoring_function=SquaredError())
+        return metrics.brier_score_loss(y, p), metrics.log_loss(y, p), corp["miscalibration"][0]
+
+    np.testing.assert_allclose(ours(), theirs(), rtol=1e-6)
+    return seconds(ours), seconds(theirs, 1)
+
+
+def reading() -> tuple[float, float]:
+    from harness.inputs.prices import read_market
+    from harness.inputs.settings import MarketSettings
+
+    random, days, assets = np.random.default_rng(0), 5000, 1000
+    close = (100 * np.exp(np.cumsum(random.normal(0, 0.01, (days, assets)), axis=0))).round(4).ravel()
+    index = pd.MultiIndex.from_product(
+        [pd.bdate_range("2000-01-03", periods=days), [f"A{at:04}" for at in range(assets)]]
+    )
+    columns = {
+        "open": (close * 1.001).round(4),
+        "high": (close * 1.01).round(4),
+        "low": (close * 0.99).round(4),
+    }
+    table = pd.DataFrame(columns | {"close": close, "volume": random.integers(1, 10**7, len(close))}, index)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "prices.csv"
+        table.to_csv(file, index_label=["time", "asset"])
+
+        def ours():
+            return read_market(MarketSettings(prices=file.name), file.parent)[0].fields["close"]
+
+        def theirs():
+            return pd.read_csv(file, parse_dates=["time"]).pivot(index="time", columns="asset")["close"]
+
+        np.testing.assert_allclose(ours(), theirs(), rtol=1e-14)
+        return seconds(ours, 2), seconds(theirs, 2)
+
+
+def _import_vectorbt() -> float:
+    return seconds(lambda: python("-c", "import vectorbt"))
+
+
+def help_text() -> tuple[float, float]:
+    return seconds(lambda: python("-m", "harness", "--help")), _import_vectorbt()
+
+
+def quick_start() -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = "-m", "harness", "backtest", ROOT / "configs/quickstart.yaml", "--ledger", "ledger.sqlite"
+        return seconds(lambda: python(*command, cwd=Path(folder))), _import_vectorbt()

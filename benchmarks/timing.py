@@ -1,0 +1,30 @@
+"""What the benchmarks share."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best of a few runs, after one that warms caches and compilers."""
+    work()
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def python(*arguments: object, cwd: Path = ROOT) -> str:
+    """Run a fresh interpreter and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout

@@ -62,7 +62,7 @@ class Study:
         self._source, self._base = source, base
 
     def __repr__(self) -> str:
-        return f"Study({self._source.path or 'in Python'}: {self.settings.event.kind}; {', '.join(self.settings.models)})"
+        return f"Study({self.settings.event.kind}; models {', '.join(self.settings.models)})"
 
     def check(self) -> Json:
         """How each file was read and what looks wrong. Runs no model and shows no result."""

@@ -33,7 +33,7 @@ def load(
     file = (base / Path(where).expanduser()).resolve() if where.endswith(".py") else None
     if file and not file.is_file():
         raise SettingError(key, f"there is no file {file}. Paths are relative to the study file.")
-    packages = []
+    packages: list[str] = []
     while file and (file.parents[len(packages)] / "__init__.py").is_file():
         packages.append(file.parents[len(packages)].name)
     folders = [file.parent, file.parents[len(packages)], base] if file else [base]

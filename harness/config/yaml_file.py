@@ -94,13 +94,12 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Source]:
     try:
         with path.open("rb") as file:
             content = file.read(limits.STUDY_BYTES + 1)
-        if len(content) > limits.STUDY_BYTES:
-            raise source.error(
-                (), f"is over the limit of {limits.STUDY_BYTES:,} bytes. Put data in data files."
-            )
-        root = yaml.compose(content, Loader=yaml.BaseLoader)
     except OSError as error:
         raise source.error((), f"cannot be read: {error.strerror}. Check the path.") from None
+    if len(content) > limits.STUDY_BYTES:
+        raise source.error((), f"is over the limit of {limits.STUDY_BYTES:,} bytes. Put data in data files.")
+    try:
+        root = yaml.compose(content, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         within = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""

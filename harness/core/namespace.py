@@ -29,6 +29,7 @@ _LIBRARIES = tuple(
 )
 LOCK = threading.RLock()  # modules and random generators belong to the process, so plug-ins take turns
 _listeners: list[set[str]] = []
+_library_modules: set[str] = set()  # thousands, so each is looked at once
 
 
 @cache
@@ -37,18 +38,26 @@ def is_users(file: str) -> bool:
     return not (file.startswith(_LIBRARIES) or "site-packages" in file or "dist-packages" in file)
 
 
+def _file_of(name: str, module: ModuleType) -> str | None:
+    """Where a module of the user's own lives; None for any other."""
+    attributes = getattr(module, "__dict__", {})
+    file, spec = attributes.get("__file__"), attributes.get("__spec__")
+    if file is None and spec is not None and spec.origin is None and "." not in name:
+        file = next(iter(spec.submodule_search_locations or ()), None)  # a folder with no __init__.py
+    return file if isinstance(file, str) and is_users(file) and Path(file).is_absolute() else None
+
+
 def _users_modules() -> dict[str, ModuleType]:
-    found, compiled = {}, {"__main__", "__mp_main__", "harness"}
-    for name, module in list(sys.modules.items()):
-        attributes = getattr(module, "__dict__", {})
-        file, spec = attributes.get("__file__"), attributes.get("__spec__")
-        if file is None and spec is not None and spec.origin is None and "." not in name:
-            file = next(iter(spec.submodule_search_locations or ()), None)  # a folder with no __init__.py
-        if isinstance(file, str) and os.path.isabs(file) and is_users(file):  # noqa: PTH117
-            found[name] = module
-            if file.endswith((".so", ".pyd")):  # cannot be imported twice
-                compiled.add(name.partition(".")[0])
-    return {name: module for name, module in found.items() if name.partition(".")[0] not in compiled}
+    found, kept = {}, {"__main__", "__mp_main__", "harness"}
+    for name in sys.modules.keys() - _library_modules:
+        module = sys.modules.get(name)
+        if module is None or (file := _file_of(name, module)) is None:
+            _library_modules.add(name)
+            continue
+        found[name] = module
+        if file.endswith((".so", ".pyd")):  # a compiled package cannot be imported twice
+            kept.add(name.partition(".")[0])
+    return {name: module for name, module in found.items() if name.partition(".")[0] not in kept}
 
 
 @cache

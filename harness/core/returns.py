@@ -68,4 +68,4 @@ def sum_when_known(values: Floats, known: NDArray[np.int32]) -> Floats:
     # Values that are never known fall into an extra row.
     cell = np.minimum(known, bars).astype(np.int64) * assets + np.arange(assets)
     sums = np.bincount(cell.ravel(), values.ravel(), (bars + 1) * assets).reshape(bars + 1, assets)[:bars]
-    return np.cumsum(sums, axis=0, out=sums)
+    return np.cumsum(sums, axis=0, dtype=np.float64)

@@ -33,7 +33,9 @@ def _lower(value: Any) -> Any:
 def _day(value: Any) -> date:
     if isinstance(value, date):
         return value.date() if isinstance(value, datetime) else value
-    parts = re.fullmatch(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))(?:[ T]00:00(?::00)?)?", str(value))
+    parts = re.fullmatch(
+        r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))(?:[ T]00:00(?::00)?)?", str(value)
+    )
     if not parts:
         raise ValueError(f"'{value}' is not a date. Write it year first, as in 2012-01-31")
     return date(*(int(part) for part in parts.groups() if part))

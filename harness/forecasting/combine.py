@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from harness.core.forecasts import Outcomes
+from harness.core.forecasts import Outcomes, given
 from harness.core.types import Floats, Ints
 from harness.forecasting.settings import ModelSettings
 from harness.forecasting.walk_forward import Fold
@@ -83,7 +83,7 @@ def combine(
     weights = np.array(settings.weights if isinstance(settings.weights, list) else [1.0] * len(members))
     logit = settings.method == "logit"
     combined = pool(members, weights / weights.sum(), logit)
-    covered = ~np.isnan(members[..., 0]).any(axis=0)
+    covered = given(members.sum(axis=0))
     combined[~covered] = np.nan
     for fold in folds if is_fitted(settings) else []:
         past, future = slice(fold.first, fold.start), slice(fold.start, fold.stop)

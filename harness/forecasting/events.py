@@ -31,7 +31,8 @@ def _extreme(market: Market, horizon: int, sign: int) -> Floats:
     for asset in range(len(market.assets)):
         own = np.flatnonzero(market.priced[:, asset])
         extreme[own, asset] = pd.Series(reach[own, asset]).rolling(horizon).max().shift(-horizon)
-    return sign * extreme
+    extreme *= sign
+    return extreme
 
 
 def price_outcomes(market: Market, event: EventSettings) -> Outcomes:
@@ -69,6 +70,7 @@ def price_outcomes(market: Market, event: EventSettings) -> Outcomes:
         returns = _extreme(market, event.horizon, event.sign) / start - 1
     else:
         returns = at_rows(close, end) / start - 1
+    values: NDArray[np.int64 | np.bool_]
     if event.edges:
         values = np.searchsorted(np.array(event.edges) + TIE, returns, side="left")
     else:
@@ -92,8 +94,8 @@ def function_outcomes(
     values, count = full["outcome"], len(event.names) or 2
     for row, asset in np.argwhere(~np.isnan(values) & ~np.isin(values, np.arange(count)))[:1]:
         raise InputError(
-            f"{code.label} gave {values[row, asset]:g} for {market.assets[asset]} on {market.clock.label(row)}. "
-            f"An outcome is a whole number from 0 to {count - 1}, or NaN."
+            f"{code.label} gave {values[row, asset]:g} for {market.assets[asset]} "
+            f"on {market.clock.label(row)}. An outcome is a whole number from 0 to {count - 1}, or NaN."
         )
     if probing:
         probe(compute, full, market, start, code.label, known=end)
@@ -105,6 +107,7 @@ def describe(event: EventSettings, market: Market) -> Json:
     percent, bars = f"{event.threshold * 100:g}%", f"{event.horizon} bar{'s' * (event.horizon > 1)}"
     margin = f" by more than {percent}" if event.threshold else ""
     edges = ", ".join(f"{edge * 100:g}%" for edge in event.edges or [])
+    vintage = f", vintage {event.vintage}" if event.vintage else ""
     sentence = {
         "return_above": f"The return over the next {bars} is above {percent}.",
         "return_below": f"The return over the next {bars} is below {percent}.",
@@ -114,7 +117,7 @@ def describe(event: EventSettings, market: Market) -> Json:
         "beats_median": f"The return over the next {bars} beats the median asset's{margin}.",
         "return_bands": f"The band, cut at {edges}, of the return over the next {bars}.",
         "function": f"The outcome of the study's own function, within {bars}.",
-        "file": f"The outcome in the study's own file{f', vintage {event.vintage}' if event.vintage else ''}.",
+        "file": f"The outcome in the study's own file{vintage}.",
     }[event.kind]
     record: Json = {
         "kind": event.kind,
@@ -127,7 +130,7 @@ def describe(event: EventSettings, market: Market) -> Json:
         side = "high" if event.sign > 0 else "low"
         record |= {
             "asset": market.assets[0] if len(market.assets) == 1 else f"each of {len(market.assets)} assets",
-            "price": f"{side if touch and side in market else 'close'}{', mid of bid and ask' * ('bid' in market)}",
+            "price": (side if touch and side in market else "close") + ", mid" * ("bid" in market),
             "start": "the close of the origin's bar"
             if event.start == "close"
             else "the open of the next bar",

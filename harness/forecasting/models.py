@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -215,6 +215,7 @@ def market_digest(market: Market) -> str:
     return digest(market.assets, fields, market.clock.closes, *(market.fields[name] for name in fields))
 
 
+@cache
 def _own_source() -> str:
     """Forecasts cached by another release, or beside another scikit-learn, are not this one's."""
     from importlib.metadata import version

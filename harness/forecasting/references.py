@@ -49,4 +49,5 @@ def constant(outcomes: Outcomes, p: Floats) -> Floats:
 def running_mean(p: Floats) -> Floats:
     """By asset, the mean of a model's own forecasts up to each origin."""
     given = ~np.isnan(p)
-    return np.cumsum(np.where(given, p, 0.0), axis=0) / np.maximum(np.cumsum(given, axis=0), 1)
+    mean: Floats = np.cumsum(np.where(given, p, 0.0), axis=0) / np.maximum(np.cumsum(given, axis=0), 1)
+    return mean

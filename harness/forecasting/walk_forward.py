@@ -1,13 +1,15 @@
 """Refitting on a schedule. A fit sees only outcomes resolved before its first forecast: cut by time."""
 
 import copy
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from harness.core.clock import periods_per_year
 from harness.core.errors import InputError
@@ -87,6 +89,12 @@ class Learner:
     names: tuple[str, ...] = ()
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them is slow, and a new one can only come with a new module."""
+    return ThreadpoolController()
+
+
 def fit_and_forecast(
     learners: Mapping[str, Learner], task: tuple[str, Fold]
 ) -> tuple[Floats | None, list[str]]:
@@ -94,7 +102,7 @@ def fit_and_forecast(
     learner, fold = learners[task[0]], task[1]
     estimator = new_estimator(learner.code)
     # One thread, so that sums are added in one order whatever `jobs` is.
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         p = (_from_market if learner.features is None else _from_features)(learner, estimator, fold)
     return p, learner.code.namespace.files() if learner.code.namespace else []
 

@@ -43,7 +43,7 @@ def _clock(settings: Simulation, perpetual: bool) -> Clock:
 def simulate(
     settings: Simulation, instrument: Literal["spot", "perpetual"], currency: str, seed: int
 ) -> Market:
-    """Prices, volumes and the column `signal`, which foretells the next bar's return as far as `skill` says."""
+    """Prices, volumes and the column `signal`, which foretells the next return as far as `skill` says."""
     bars, assets = shape = settings.bars, settings.assets
     if bars * assets > limits.PANEL_CELLS:
         raise SettingError(

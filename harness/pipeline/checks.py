@@ -32,13 +32,13 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
     report["forecasts"] = {}
     for name, model in inputs.models.items():
         if model.imported:
-            dates = market.clock.dates[given(model.imported.p).any(axis=1)].astype(str).tolist() or [None]
+            days = market.clock.dates[given(model.imported.p).any(axis=1)].astype(str).tolist() or [None]
             left_out = {reason: len(rows) for reason, rows in model.imported.left_out.items()}
             count = int(given(model.imported.p).sum())
             report["forecasts"][name] = {
                 "forecasts": count,
-                "first": dates[0],
-                "last": dates[-1],
+                "first": days[0],
+                "last": days[-1],
                 "left_out": left_out,
             }
             if unmatched := left_out.get("no_matching_bar"):

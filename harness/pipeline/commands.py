@@ -26,7 +26,7 @@ from harness.validation.verdicts import SIZE
 
 @dataclass(frozen=True)
 class Job:
-    """One command on one study. A reproduction has no ledger, and keeps the standing of the run it repeats."""
+    """One command on one study. A reproduction has no ledger, and keeps the first run's standing."""
 
     inputs: Inputs
     base: Path
@@ -191,8 +191,8 @@ def validate(job: Job, opening: Opening, hashed: Json) -> Iterator[Run]:
         )
         findings += scoring.findings(development["forecasts"], settings.event, "development")
         if standing.look > 1:
-            stamp = f"This is look {standing.look} at these dates, tested at {alpha:.3g}. Reason given: {standing.reason}"
-            findings.insert(0, Finding("reused_holdout", stamp))
+            stamp = f"This is look {standing.look} at these dates, tested at {100 * alpha:.3g}%."
+            findings.insert(0, Finding("reused_holdout", f"{stamp} Reason given: {standing.reason}"))
         made = tables.of_account(account, benchmarks) | {
             "forecasts": partial(tables.forecasts, stage, early.start),
             "losses": partial(tables.losses, sample.cases, settings.scoring),

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from harness import __version__
 from harness.config.schema import plain
 from harness.core.digest import digest, panel_digest
 from harness.core.forecasts import Outcomes
@@ -20,7 +19,17 @@ from harness.pipeline.stage import Stage
 from harness.pipeline.trading import Search
 from harness.validation.ledger import Trial
 
-LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", "pyarrow", "arch", "vectorbt")
+LIBRARIES = (
+    "decision-harness",
+    "numpy",
+    "pandas",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "pyarrow",
+    "arch",
+    "vectorbt",
+)
 
 
 def _nameless(value: Any) -> Any:
@@ -108,6 +117,4 @@ def trials(stage: Stage, found: Search | None) -> list[Trial]:
 
 
 def versions() -> dict[str, str]:
-    return {"decision-harness": __version__, "python": platform.python_version()} | {
-        name: version(name) for name in LIBRARIES
-    }
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

@@ -30,7 +30,7 @@ def base_of(run: Path, manifest: Json) -> Path:
         raise InputError(
             f"{run} was made from Python objects, which are not stored. Rerun the script that made it."
         )
-    bases = [(run / base).resolve() for base in manifest["base"]]
+    bases: list[Path] = [(run / base).resolve() for base in manifest["base"]]
     holding = [base for base in bases if (base / manifest.get("file", "")).exists()]
     for base in holding or [base for base in bases if base.is_dir()]:
         return base

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from math import isinf, isnan
+from math import isfinite, isnan
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,9 @@ class Run:
 def as_json(value: Any) -> Any:
     """Plain values only: undefined is null, and infinite is "inf"."""
     if isinstance(value, float):
-        return None if isnan(value) else str(float(value)) if isinf(value) else float(value)
+        return float(value) if isfinite(value) else None if isnan(value) else str(float(value))
+    if isinstance(value, str | int):
+        return value
     if isinstance(value, dict):
         return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

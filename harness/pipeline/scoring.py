@@ -57,15 +57,15 @@ def _plausible(event: EventSettings) -> float:
 
 def findings(results: Json, event: EventSettings, period: str) -> list[Finding]:
     """What a reader should know before trusting the scores."""
-    found = []
+    found, resolved = [], results["coverage"]["resolved"]
     for name, model in results["models"].items():
         brier = model["skills"]["brier"]["per_case"]
         if results["cases"] >= 100 and np.isfinite(brier) and brier > _plausible(event):
             message = f"{name} has a Brier skill of {brier:.2f} on {period} dates, which is implausibly high."
             found.append(Finding("implausible_skill", f"{message} Look for a leak in how it was made."))
         counts = results["coverage"]["models"][name]
-        if counts["missing"] > 0.1 * results["coverage"]["resolved"] and event.kind != "file":
-            message = f"{name} has no forecast for {counts['missing']:,} of {results['coverage']['resolved']:,} {period} cases."
+        if counts["missing"] > 0.1 * resolved and event.kind != "file":
+            message = f"{name} has no forecast for {counts['missing']:,} of {resolved:,} {period} cases."
             found.append(Finding("coverage", f"{message} Every model is scored without them."))
         for reason, words in (("late", "were issued after the cutoff"), ("no_matching_bar", "match no bar")):
             if counts[reason]:

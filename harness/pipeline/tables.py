@@ -73,9 +73,7 @@ def losses(cases: Cases, settings: ScoringSettings) -> pd.DataFrame:
         columns["asset"] = _labels(cases.asset, cases.assets)
     columns["outcome"] = _labels(cases.outcome, cases.categories) if cases.categories else cases.outcome
     for name, p in (*cases.forecasts.items(), ("(reference)", cases.reference)):
-        columns |= {
-            f"{name}:{score}": loss for score, loss in case_losses(p, cases.outcome, settings).items()
-        }
+        columns |= {f"{name}:{score}": loss for score, loss in case_losses(p, cases, settings).items()}
     return pd.DataFrame(columns, copy=False)
 
 

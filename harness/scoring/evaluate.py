@@ -122,7 +122,7 @@ def skill_verdict(
 
 
 def _losses(cases: Cases, forecast: Floats, settings: ScoringSettings) -> dict[str, Floats]:
-    losses = case_losses(forecast, cases.outcome, settings)
+    losses = case_losses(forecast, cases, settings)
     if settings.primary not in losses:
         raise SettingError(
             "scoring.primary", "rps needs ordered categories. For a yes-or-no event use brier."

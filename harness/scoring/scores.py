@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from harness.core.errors import InputError
+from harness.core.forecasts import Cases
 from harness.core.types import Floats
 from harness.scoring.settings import ScoringSettings
 
@@ -59,11 +60,11 @@ def rps(*, forecast: ArrayLike, outcome: ArrayLike) -> Floats:
     return _checked(_rps, forecast, outcome)
 
 
-def case_losses(forecast: Floats, outcome: Outcome, settings: ScoringSettings) -> dict[str, Floats]:
+def case_losses(forecast: Floats, cases: Cases, settings: ScoringSettings) -> dict[str, Floats]:
     """Every score that applies, for cases that are already checked and complete."""
-    outcome = np.asarray(outcome, dtype=np.int64)
+    outcome = cases.outcome
     losses = {"brier": _brier(forecast, outcome), "log_loss": _log_loss(forecast, outcome, settings.clip)}
-    return losses | {"rps": _rps(forecast, outcome)} if forecast.ndim == 2 else losses
+    return losses | {"rps": _rps(forecast, outcome)} if forecast.ndim == 2 and cases.ordered else losses
 
 
 def clipped_count(forecast: Floats, outcome: Outcome, clip: float) -> int:

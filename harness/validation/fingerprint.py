@@ -1,4 +1,4 @@
-"""An asset is known by its daily returns, not its name: a renamed, rescaled or re-downloaded file is the same."""
+"""An asset is known by its daily returns, so a renamed, rescaled or re-downloaded file is the same one."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from harness.core.types import Ints
 
 LEAD_DAYS = 250  # kept from before the stretch, so that even a one-day overlap can be recognised
 # Two vendors' histories of one stock correlate at about 0.997, and two broad US indices at about 0.93.
-SAME, ENOUGH_DAYS = 0.98, 20
+SAME, ENOUGH_DAYS = 0.97, 20
 SAME_ON_FEW_DAYS, FEWEST_DAYS = 0.99999, 4
 CHUNK = 256
 
@@ -37,7 +37,7 @@ class Stretch:
         returns = np.where(traded, close / lagged(close) - 1, np.nan)
         count = np.maximum((~np.isnan(returns)).sum(axis=0), 1)
         # Clipped, so that one mended tick or unadjusted split does not make a new asset.
-        returns = np.clip(returns / (np.nansum(np.abs(returns), axis=0) / count + 1e-12), -3, 3)
+        returns = np.clip(returns / (np.nansum(np.abs(returns), axis=0) / count + 1e-12), -2, 2)
         returns -= np.nansum(returns, axis=0) / count
         return cls(market.assets, int(days[start]), int(days[-1]), days[ends], returns.astype(np.float16))
 

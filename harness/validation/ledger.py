@@ -21,8 +21,9 @@ TABLES = (
     """CREATE TABLE stretches (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, first INTEGER NOT NULL,
        last INTEGER NOT NULL, assets TEXT NOT NULL, days BLOB NOT NULL, returns BLOB NOT NULL)""",
     """CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, at TEXT NOT NULL, command TEXT NOT NULL,
-       study TEXT NOT NULL, development INTEGER NOT NULL REFERENCES stretches, outside_trials INTEGER NOT NULL,
-       holdout INTEGER REFERENCES stretches, plan TEXT, outcome TEXT, look INTEGER, reason TEXT)""",
+       study TEXT NOT NULL, development INTEGER NOT NULL REFERENCES stretches,
+       outside_trials INTEGER NOT NULL, holdout INTEGER REFERENCES stretches, plan TEXT, outcome TEXT,
+       look INTEGER, reason TEXT)""",
     """CREATE TABLE trials (stretch INTEGER NOT NULL REFERENCES stretches, forecasts TEXT NOT NULL,
        rule TEXT NOT NULL, model TEXT NOT NULL, description TEXT NOT NULL, sharpe REAL,
        run INTEGER NOT NULL REFERENCES runs, PRIMARY KEY (stretch, forecasts, rule)) WITHOUT ROWID""",
@@ -147,7 +148,8 @@ class Ledger:
         asset, then = shared[run[role]]
         raise HoldoutUsedError(
             f"The held-out dates of {asset} are already used: {_date(first)} to {_date(last)} were shown as "
-            f"{'held-out' if opened else role} dates on {run['at']} by `harness {run['command']}` of {run['study']}"
+            f"{'held-out' if opened else role} dates on {run['at']} "
+            f"by `harness {run['command']}` of {run['study']}"
             f"{f', where the asset is called {then}' * (then != asset)}. "
             + ("The plan is the same, but it gave other forecasts or positions. " if same_plan else "")
             + "Hold out later dates, or go on with --reuse-holdout REASON: "
@@ -164,7 +166,7 @@ class Ledger:
         self, command: str, study: str, development: Stretch, trials: Sequence[Trial], outside: int,
         opening: Opening | None = None,
     ) -> Iterator[Standing]:  # fmt: skip
-        """Put a run on record before it is shown. If the block fails, nothing was shown, and it is struck off."""
+        """Put a run on record before it is shown. If the block fails, nothing was shown: strike it off."""
         with self._transaction() as db:
             look, reason = self._look(db, opening) if opening else (1, None)
             stretch, now = self._store(db, development), datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
@@ -176,7 +178,8 @@ class Ledger:
             values = (now, command, study, stretch, outside, *held)
             run = db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
             db.executemany(
-                "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET sharpe = excluded.sharpe",
+                "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET sharpe = excluded.sharpe",
                 ((stretch, *trial, run) for trial in trials),
             )
             count, sharpes = self._count(db, list(self._overlapping(db, development)))
@@ -214,7 +217,7 @@ class Ledger:
                 }
                 for row in db.execute("SELECT id, first, last, assets FROM stretches")
             }
-            runs = {
+            runs: dict[int, Json] = {
                 row["id"]: dict(row) | {"new_trials": []}
                 for row in db.execute("SELECT * FROM runs ORDER BY id")
             }

@@ -90,7 +90,7 @@ def common_sample(
         )
     per_date = mask.sum(axis=1)
     rows = np.flatnonzero(per_date)
-    ends = np.sum(outcomes.resolved[start:], axis=1, where=mask, dtype=np.int64)[rows] / per_date[rows]
+    ends = outcomes.resolved[start:].sum(axis=1, where=mask, dtype=np.int64)[rows] / per_date[rows]
     cases = Cases(
         outcome=outcomes.values[start:][mask].astype(np.int64),
         forecasts={name: model.p[start:][mask] for name, model in forecasts.items()},

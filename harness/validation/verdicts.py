@@ -23,8 +23,9 @@ def _range(figure: Mapping[str, float], alpha: float, form: str, unit: str = "")
 
 def _detail(verdict: str, sentence: str, figure: Mapping[str, float], more_years: float) -> Json:
     if verdict == "inconclusive" and more_years > 0:
-        more = f"about {max(round(more_years), 1)} more year{'s' * (more_years >= 1.5)} of data"
-        sentence += f" At this size, settling it would take {more if more_years < 100 else 'over a century'}."
+        years = "a year" if more_years < 1.5 else f"{more_years:.0f} years"
+        more = f"about {years}" if more_years < 100 else "over a century"
+        sentence += f" At this size, settling it would take {more} of further data."
     ends = {name: figure[name] for name in ("value", "low", "high")}
     return {"verdict": verdict, "sentence": sentence, **ends, "more_years": more_years}
 
@@ -39,7 +40,8 @@ def skill(test: Json, model: str, reference: str, dates_per_year: float, alpha: 
         )
         sentence = f"Too little data to judge {model}: a test needs {lack}. {figure}"
     elif verdict == "inconclusive" and test["against_reference"]["verdict"] == "yes":
-        sentence = f"{model} beats {reference}, but not clearly its own running mean, so a constant may do as well. {figure}"
+        sentence = f"{model} beats {reference}, but not clearly its own running mean"
+        sentence += f", so a constant may do as well. {figure}"
     else:
         does = {"yes": "beats", "no": "is worse than", "inconclusive": "cannot be told apart from"}[verdict]
         sentence = f"{model} {does} {reference}: {figure}"
@@ -69,7 +71,8 @@ def profit(excess: Floats, per_year: float, cash_rate: float, ruin: str | None, 
     """Is the mean daily net return above cash's?"""
     estimate = mean_test(excess, alpha=alpha)
     figure, verdict = _annual(estimate, per_year), str(estimate.verdict)
-    earned = f"After all costs it returned {_range(figure, alpha, '+.1%', ' a year')} over cash at {cash_rate:.2%}."
+    yearly = _range(figure, alpha, "+.1%", " a year")
+    earned = f"After all costs it returned {yearly} over cash at {cash_rate:.2%}."
     if ruin:
         verdict, sentence = "no", f"The account was ruined on {ruin}, while cash earned {cash_rate:.2%}."
     elif lack := _shortfall(excess):

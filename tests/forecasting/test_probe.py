@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from tests.support import keys, prices
+
+
+def squash(values):
+    return 0.5 + np.tanh(values) / 10
+
+
+def by_column(market):
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {asset: random.normal(size=len(market)) for asset in market.assets}, market.close.index
+    )
+
+
+def needs_history(market):
+    assert len(market) > 100
+    return market.close.pct_change(100)
+
+
+LEAKS = {
+    "next bar": lambda m: m.close.pct_change().shift(-1),
+    "a rare event's outcome": lambda m: (m.close.shift(-5) / m.close < 0.9) * 1.0,
+    "centred window": lambda m: m.close / m.close.rolling(11, center=True, min_periods=1).mean() - 1,
+    "whole-sample scaling": lambda m: (m.close - m.close.mean()) / m.close.std(),
+    "rank over time": lambda m: m.close.rank(pct=True),
+    "back-filled warm-up": lambda m: m.close.pct_change(20).bfill(),
+    "back-filled release": lambda m: m.release.bfill(),
+    "interpolated release": lambda m: m.release.interpolate(),
+    "the week's last close": lambda m: (
+        m.close.groupby(m.close.index.to_period("W")).transform("last") / m.close - 1
+    ),
+    "next volume": lambda m: m.volume.shift(-1) / 1e6,
+}
+HONEST = {
+    "rolling": lambda m: (m.close - m.close.rolling(20).mean()) / m.close.rolling(20).std(),
+    "exponential": lambda m: m.close / m.close.ewm(span=30).mean() - 1,
+    "expanding rank": lambda m: m.close.expanding().rank(pct=True),
+    "rank across assets": lambda m: m.close.pct_change(5).rank(axis=1),
+    "forward fill": lambda m: m.release.ffill(),
+    "seeded by row": lambda m: m.close * 0 + np.random.default_rng(1).normal(size=m.shape),
+    "seeded by column": by_column,
+    "the global generator": lambda m: m.close * 0 + np.random.normal(size=m.shape),  # noqa: NPY002
+    "needs history": needs_history,
+}
+
+
+def table():
+    rows = prices()
+    return rows.assign(release=np.where(rows.index % 260 == 30, np.sin(rows.index), np.nan))
+
+
+def score(model, **changes):
+    return harness.Study(**keys(table(), models={"suspect": model}, **changes)).score().to_dict()
+
+
+@pytest.mark.parametrize("leak", LEAKS.values(), ids=LEAKS)
+def test_a_leak_is_caught_in_a_model_and_in_a_feature(leak):
+    with pytest.raises(harness.LookAheadError, match=r"models.suspect .* 'p' for [AB] on 201\d-\d\d-\d\d"):
+        score(lambda market: squash(leak(market)))
+    with pytest.raises(harness.LookAheadError, match=r"models.suspect.features .* 'bad'"):
+        score(
+            {"use": "logistic", "features": lambda market: {"good": market.close.diff(), "bad": leak(market)}}
+        )
+
+
+@pytest.mark.parametrize("honest", HONEST.values(), ids=HONEST)
+def test_honest_code_passes(honest):
+    assert score(lambda market: squash(honest(market)))["models"]["suspect"]["probed"]
+
+
+def test_a_learner_is_probed_when_it_predicts():
+    class Peeker:
+        def fit(self, market, outcomes):
+            pass
+
+        def predict(self, market):
+            return squash(LEAKS["next bar"](market))
+
+    with pytest.raises(harness.LookAheadError, match="Peeker"):
+        score(Peeker)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda p: (p.shift(-1) > 0.5) / 2,
+        lambda p: (p > p.median()) / 2,
+        lambda p, market: (market.close.shift(-2) > market.close) / 2,
+    ],
+)
+def test_a_leaking_rule_is_caught(rule):
+    with pytest.raises(harness.LookAheadError, match="'weight'"):
+        harness.Study(**keys(decision={"rule": rule})).backtest()
+
+
+def test_an_honest_rule_passes():
+    assert len(
+        harness.Study(**keys(decision={"rule": lambda p: (p > p.rolling(20).mean()) / 2})).backtest().fills
+    )
+
+
+def test_an_unseeded_model_is_refused():
+    with pytest.raises(harness.InputError, match="other values each time"):
+        score(lambda market: market.close * 0 + np.random.default_rng().random(market.shape))
+
+
+def test_imported_forecasts_are_on_trust_and_implausible_skill_is_flagged():
+    close = table().pivot(index="time", columns="asset", values="close")
+    results = score(0.3 + 0.4 * (close.shift(-5) > close))
+    assert not results["models"]["suspect"]["probed"]
+    assert {"on_trust", "implausible_skill"} <= {finding["kind"] for finding in results["findings"]}
+
+
+def test_switching_the_probe_off_is_a_warning():
+    results = score(lambda market: squash(LEAKS["rank over time"](market)), validation={"probe": False})
+    assert [finding["severity"] for finding in results["findings"] if finding["kind"] == "on_trust"] == [
+        "warning"
+    ]

@@ -1,0 +1,194 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import harness
+from tests.support import MODEL, PERIODS, keys, momentum, prices, write_study
+
+OTHER_RULE = {"rule": {"use": "threshold", "with": {"long_above": 0.54}}}
+
+
+def validate(table=None, reason=None, **changes):
+    return harness.Study(**keys(table, **changes)).validate(reuse_holdout=reason).to_dict()
+
+
+def test_an_identical_rerun_is_a_reproduction():
+    assert validate() == validate()
+
+
+def test_another_plan_is_refused_with_when_and_by_what(cli, tmp_path):
+    assert cli("validate", write_study(tmp_path), "--tables", "none").status == 0
+    refused = cli(
+        "validate", write_study(tmp_path, name="second.yaml", decision=OTHER_RULE), "--json", "--out", "two"
+    )
+    assert (refused.status, refused.out) == (3, "")
+    assert all(
+        words in refused.err
+        for words in ("2012-07-02 to 2013-12-27", "study.yaml", " UTC ", "--reuse-holdout")
+    )
+    assert not (tmp_path / "two").exists()
+
+
+def test_a_renamed_and_moved_study_is_known_by_its_returns(tmp_path):
+    ledger = tmp_path / "ledger.sqlite"
+    harness.Study.from_yaml(write_study(tmp_path / "a")).validate(ledger=ledger)
+    renamed = prices().replace({"asset": {"A": "Z", "B": "Y"}})
+    same = write_study(tmp_path / "b", renamed, "new.yaml", models={"novel": "model.py:momentum"})
+    results = harness.Study.from_yaml(same).validate(ledger=ledger).to_dict()
+    assert (results["look"], results["plan"]["trials"]) == (1, 2)
+    with pytest.raises(harness.HoldoutUsedError, match="is called"):
+        harness.Study.from_yaml(write_study(tmp_path / "c", renamed, decision=OTHER_RULE)).validate(
+            ledger=ledger
+        )
+
+
+def mended(table):
+    table.loc[900, "close"] *= 2
+    return table
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda table: table.assign(open=table["open"] * 7, close=table["close"] * 7),
+        lambda table: table.round({"open": 2, "close": 2}),
+        lambda table: table[table["asset"] == "B"],
+        lambda table: table[(table["time"] > "2010-09") & (table["time"] < "2012-07-04")],
+        lambda table: mended(table[table["asset"] == "A"].copy()),
+    ],
+    ids=["rescaled", "rounded", "one asset of two", "two days of overlap", "one bad tick"],
+)
+def test_the_same_asset_in_another_form_is_refused(disguise):
+    validate()
+    with pytest.raises(harness.HoldoutUsedError):
+        validate(disguise(prices()))
+
+
+def test_unrelated_prices_under_the_same_names_are_fresh():
+    validate()
+    results = validate(prices(seed=1))
+    assert (results["look"], results["plan"]["trials"]) == (1, 2)
+
+
+def test_later_dates_are_fresh():
+    validate(periods=PERIODS | {"holdout": {"start": "2012-07-01", "end": "2012-12-31"}})
+    later = {
+        "development": {"start": "2011-01-01", "end": "2012-12-31"},
+        "holdout": {"start": "2013-01-01", "end": "2013-12-31"},
+    }
+    assert validate(periods=later)["look"] == 1
+
+
+def test_dates_seen_in_development_cannot_be_held_out():
+    harness.Study(**keys(periods={"development": {"start": "2011-01-01", "end": "2013-01-31"}})).score()
+    with pytest.raises(harness.HoldoutUsedError, match=r"shown as development dates .* `harness score`"):
+        validate()
+
+
+def test_reuse_is_stamped_and_tightens_the_level():
+    first = validate()
+    second = validate(reason="a comment changed", seed=1)
+    assert (second["look"], second["alpha"], second["reuse_reason"]) == (2, 0.025, "a comment changed")
+    assert second["findings"][0]["kind"] == "reused_holdout"
+    for name in ("skill", "profit"):
+        one, two = first["verdict_details"][name], second["verdict_details"][name]
+        assert two["low"] < one["low"] < one["value"] == two["value"] < one["high"] < two["high"]
+    assert validate(reason="again", seed=2)["look"] == 3
+    assert (validate(seed=1)["look"], validate()["look"]) == (2, 1)
+
+
+def test_an_edited_plug_in_is_another_plan(tmp_path):
+    harness.Study.from_yaml(write_study(tmp_path)).validate()
+    with pytest.raises(harness.HoldoutUsedError):
+        harness.Study.from_yaml(write_study(tmp_path, source=MODEL.replace("/ 10", "/ 9"))).validate()
+
+
+def test_an_unseeded_plug_in_gets_no_second_draw_even_unprobed():
+    def dice(market):
+        return market.close * 0 + np.random.default_rng().random(market.shape)
+
+    validate(models={"dice": dice}, validation={"probe": False})
+    with pytest.raises(harness.HoldoutUsedError, match="other forecasts or positions"):
+        validate(models={"dice": dice}, validation={"probe": False})
+
+
+def test_a_run_that_fails_on_held_out_dates_spends_nothing():
+    def brittle(market):
+        assert market.close.index[-1].year < 2013
+        return momentum(market)
+
+    with pytest.raises(harness.InputError, match="AssertionError"):
+        validate(models={"m": brittle})
+    assert validate()["look"] == 1
+
+
+def trials(command="backtest", **changes):
+    results = getattr(harness.Study(**keys(**changes)), command)().to_dict()
+    return results["trials"] if command == "score" else results["plan"]["trials"]
+
+
+def test_every_distinct_trial_is_counted_once():
+    assert trials("score") == 1
+    assert trials() == 2  # the scored model, now with two rules
+    assert trials(models={"renamed": momentum}) == 2
+    assert (
+        trials(
+            decision={
+                "rule": {"use": "threshold", "with": {"size": 1}, "search": {"long_above": [0.52, 0.54]}}
+            }
+        )
+        == 3
+    )
+    assert trials(models={"m": {"use": momentum, "with": {"window": 20}}}) == 5
+    assert trials(event={"kind": "return_above", "horizon": 10}) == 7
+    assert trials("score", scoring={"primary": "log_loss"}) == 8
+    assert trials("score", scoring={"clip": 0.01}) == 9
+    assert trials("score", scoring={"reference": 0.5}) == 10
+    assert trials(validation={"outside_trials": 100}) == 110
+    assert trials() == 110  # a declaration is not forgotten
+
+
+def test_the_deflated_sharpe_ratio_uses_the_ledgers_count():
+    few = validate()["selection"]["deflated_sharpe"]
+    trials(validation={"outside_trials": 500})
+    many = validate()["selection"]["deflated_sharpe"]
+    assert many["sharpe"] == few["sharpe"]
+    assert many["benchmark"] > few["benchmark"]
+    assert many["probability"] < few["probability"]
+
+
+def test_the_ledger_command_shows_runs_dates_and_trials(cli):
+    validate()
+    listing = json.loads(cli("ledger", "--json").out)
+    (run,) = listing["runs"]
+    assert (listing["trials"], run["look"], run["holdout"]["start"], run["holdout"]["assets"]) == (
+        2,
+        1,
+        "2012-07-02",
+        ["A", "B"],
+    )
+    assert "0.52" in cli("ledger", "--trials").out
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("PRAGMA user_version = 2", "format 2, newer"), ("PRAGMA application_id = 7", "not a ledger")],
+)
+def test_a_newer_or_foreign_ledger_is_refused_untouched(tmp_path, statement, message):
+    trials()
+    ledger = tmp_path / ".harness" / "ledger.sqlite"
+    with closing(sqlite3.connect(ledger)) as db:
+        db.execute(statement)
+    before = ledger.read_bytes()
+    with pytest.raises(harness.InputError, match=message):
+        validate()
+    assert ledger.read_bytes() == before
+
+
+def test_the_default_ledger_is_at_the_git_root(tmp_path):
+    (tmp_path / "project" / ".git").mkdir(parents=True)
+    harness.Study.from_yaml(write_study(tmp_path / "project" / "deep" / "er")).score()
+    assert (tmp_path / "project" / ".harness" / "ledger.sqlite").is_file()

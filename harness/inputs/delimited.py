@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import mmap
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -21,7 +20,6 @@ from harness.inputs.header import SEARCHED_ROWS, Header, find_header, is_note, t
 from harness.inputs.layouts import BAR, KEYS
 from harness.inputs.table import Table, flags, plain
 
-Bytes = bytes | mmap.mmap
 LARGE = 1 << 20  # bytes
 
 # After a byte-order mark, what spreadsheets save. Guessing among all code pages misreads short files.
@@ -29,23 +27,30 @@ _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _NUMERIC = {*BAR, "volume", "adjclose", "bid", "ask"}
 
 
-def _as_utf8(raw: Bytes, table: Table) -> Bytes:
+def arrow_copy(raw: bytes) -> pa.Buffer:
+    """Arrow's threads abort the process if they let go of Python's memory while it exits."""
+    stream = pa.BufferOutputStream()
+    stream.write(raw)
+    return stream.getvalue()
+
+
+def _as_utf8(raw: pa.Buffer, table: Table) -> pa.Buffer:
     if encoding := table.source.encoding:
         try:
-            return str(raw, encoding).encode().removeprefix(codecs.BOM_UTF8)
+            return arrow_copy(str(raw, encoding).encode().removeprefix(codecs.BOM_UTF8))
         except (LookupError, ValueError) as error:
             raise table.error(f"cannot be read as {encoding} ({error}). Correct `encoding:`.") from None
     if np.frombuffer(raw, np.uint8).max(initial=0) < 128:
         return raw
     from bs4 import UnicodeDammit
 
-    decoded = UnicodeDammit(raw[:], user_encodings=_ENCODINGS)
+    decoded = UnicodeDammit(raw.to_pybytes(), user_encodings=_ENCODINGS)
     if not str(decoded.original_encoding).startswith("utf"):
         table.note("encoding", f"read as {decoded.original_encoding}. If names look wrong, set `encoding:`.")
-    return (decoded.unicode_markup or "").encode(errors="replace")
+    return arrow_copy((decoded.unicode_markup or "").encode(errors="replace"))
 
 
-def _lines(raw: Bytes) -> io.TextIOWrapper:
+def _lines(raw: pa.Buffer) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8", errors="replace", newline="")
 
 
@@ -118,7 +123,9 @@ def _types(names: list[str], first: list[str]) -> dict[str, pa.DataType]:
     return types
 
 
-def _by_arrow(raw: Bytes, table: Table, header: Header, first: list[str], skipped: int) -> pa.Table | None:
+def _by_arrow(
+    raw: pa.Buffer, table: Table, header: Header, first: list[str], skipped: int
+) -> pa.Table | None:
     """The columns of a rectangular file, or None when it needs reading row by row."""
     width = len(header.names or first)
     text = {str(at): pa.string() for at in range(width)}
@@ -129,7 +136,7 @@ def _by_arrow(raw: Bytes, table: Table, header: Header, first: list[str], skippe
     for types in [typed, text] if typed != text else [text]:
         try:
             return pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(raw)[skipped:]),
+                pa.BufferReader(raw[skipped:]),
                 pyarrow.csv.ReadOptions(column_names=list(text), block_size=min(block, 1 << 28)),
                 pyarrow.csv.ParseOptions(delimiter=table.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
@@ -139,7 +146,7 @@ def _by_arrow(raw: Bytes, table: Table, header: Header, first: list[str], skippe
     return None
 
 
-def from_text(table: Table, raw: Bytes) -> Table:
+def from_text(table: Table, raw: pa.Buffer) -> Table:
     """A table from the bytes of a CSV or TSV file."""
     raw = _as_utf8(raw, table)
     lines = list(islice(_lines(raw[: 1 << 23]), SEARCHED_ROWS))
@@ -154,7 +161,7 @@ def from_text(table: Table, raw: Bytes) -> Table:
         if regular and header.start < len(head) and f'{separator} "' not in top:
             skipped = len("".join(lines[: header.start]).encode())
             arrow = _by_arrow(raw, table, header, head[header.start], skipped)
-            if arrow is not None and _one_row_a_line(raw, skipped, arrow, header):
+            if arrow is not None and _one_row_a_line(arrow, header):
                 return _assemble(table, header, arrow.columns, np.arange(len(arrow)) + header.start + 1)
         reader = csv.reader(_lines(raw), delimiter=separator, skipinitialspace=True, strict=True)
         return from_rows(table, reader)
@@ -165,9 +172,10 @@ def from_text(table: Table, raw: Bytes) -> Table:
         ) from None
 
 
-def _one_row_a_line(raw: Bytes, skipped: int, arrow: pa.Table, header: Header) -> bool:
+def _one_row_a_line(arrow: pa.Table, header: Header) -> bool:
     """False if a quote left open swallowed lines, or if a line repeats the header."""
-    if raw.find(b'"') >= 0 and len(arrow) != raw[skipped:-1].count(b"\n") + 1:
+    texts = (cells for cells in arrow.columns if cells.type == pa.string())
+    if any(b"\n" in chunk.buffers()[2].to_pybytes() for cells in texts for chunk in cells.chunks):
         return False
     first = arrow.column(0)
     return not (

@@ -3,7 +3,6 @@
 import glob
 import gzip
 import io
-import mmap
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ import pyarrow as pa
 from harness.core import limits
 from harness.core.errors import InputError, nearest
 from harness.core.settings import FileSource
-from harness.inputs.delimited import LARGE, Bytes, from_rows, from_text
+from harness.inputs.delimited import LARGE, arrow_copy, from_rows, from_text
 from harness.inputs.header import split_levels
 from harness.inputs.table import Table, some, tidy
 
@@ -89,12 +88,14 @@ def _open(source: FileSource, base: Path) -> Iterator[Table]:
             raise table.error(f"cannot be read ({error}). Check the file, or export it again.") from None
 
 
-def _contents(table: Table, path: Path) -> Bytes:
+def _contents(table: Table, path: Path) -> pa.Buffer:
     """A large file is mapped, which spares a copy of it."""
     size = path.stat().st_size
     _within_limit(table, size)
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > LARGE else file.read()
+    if size <= LARGE:
+        return arrow_copy(path.read_bytes())
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
 
 
 def _sample(source: FileSource) -> Table:
@@ -107,7 +108,7 @@ def _sample(source: FileSource) -> Table:
     if package is None or package.origin is None:
         raise InputError("sample:nasdaq comes with the `arch` package, which is not installed.")
     path = Path(package.origin).parent / "data" / "nasdaq" / "nasdaq.csv.gz"
-    return next(_unpack(_blank("sample:nasdaq", source, "NASDAQ"), path.read_bytes()))
+    return next(_unpack(_blank("sample:nasdaq", source, "NASDAQ"), arrow_copy(path.read_bytes())))
 
 
 def _paths(pattern: str, base: Path) -> list[Path]:
@@ -138,13 +139,13 @@ def _within_limit(table: Table, size: int) -> None:
         )
 
 
-def _unpack(table: Table, raw: Bytes, nested: bool = False) -> Iterator[Table]:
+def _unpack(table: Table, raw: pa.Buffer, nested: bool = False) -> Iterator[Table]:
     """Formats are known by their first bytes, since a file's name often lies."""
-    magic = raw[:8]
+    magic = raw[:8].to_pybytes()
     if magic.startswith(b"\x1f\x8b") and not nested:
         if len(raw) * _DEFLATE_RATIO > limits.TABLE_BYTES:
             _within_limit(table, gzip.GzipFile(fileobj=io.BytesIO(raw)).seek(limits.TABLE_BYTES + 1))
-        yield from _unpack(table, gzip.decompress(raw), nested=True)
+        yield from _unpack(table, arrow_copy(gzip.decompress(raw.to_pybytes())), nested=True)
     elif magic.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(io.BytesIO(raw))
         _within_limit(table, sum(member.file_size for member in archive.infolist()))
@@ -160,7 +161,7 @@ def _unpack(table: Table, raw: Bytes, nested: bool = False) -> Iterator[Table]:
         from pyarrow import dataset
 
         kind = dataset.ParquetFileFormat() if magic.startswith(b"PAR1") else dataset.IpcFileFormat()
-        fragment = kind.make_fragment(pa.BufferReader(pa.py_buffer(raw)))
+        fragment = kind.make_fragment(pa.BufferReader(raw))
         _within_limit(table, fragment.count_rows() * len(fragment.physical_schema) * 8)
         yield _from_frame(table, fragment.to_table().to_pandas(date_as_object=False))
     else:
@@ -176,10 +177,10 @@ def _from_archive(table: Table, archive: zipfile.ZipFile) -> Iterator[Table]:
         raise table.error("the archive is empty. Download it again.")
     for member in members:
         inner = _blank(f"{table.name}/{member}", table.source, member.name)
-        yield from _unpack(inner, archive.read(member.as_posix()), nested=True)
+        yield from _unpack(inner, arrow_copy(archive.read(member.as_posix())), nested=True)
 
 
-def _from_workbook(table: Table, raw: Bytes) -> Table:
+def _from_workbook(table: Table, raw: pa.Buffer) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     wanted = table.source.sheet

@@ -115,7 +115,6 @@ LAYOUTS = (
     Layout("Dukascopy", f"^gmttime {_OHLC}", stamps="open", zone="UTC", day_first=True),
     Layout("Dukascopy", f"^localtime {_OHLC}", stamps="open", day_first=True),
     Layout("CryptoDataDownload", f"^unix(timestamp)? date symbol {_OHLC}", stamps="open"),
-    Layout("TradingView", f"^time {_OHLC} .*(volumema|plot|histogram)", stamps="open"),
     Layout("Nasdaq.com", "^date closelast ", day_first=False),
     Layout("yfinance history", "^(?!.*adjclose).*dividends.* stocksplits", stamps="open", adjusted=True),
     Layout("FRED", f"^(observation)?date {_FRED_RATES}$", kind="annual_pct"),

@@ -25,7 +25,6 @@ def read_outcomes(
     base: Path,
     market: Market,
     *,
-    horizon: int | None = None,
     categories: tuple[str, ...],
     vintage: str | None,
     positive: str | None,
@@ -33,7 +32,7 @@ def read_outcomes(
 ) -> Outcomes:
     """`vintage` is `first`, `latest` or a label of the file's `vintage` column.
 
-    What reading had to assume is added to `findings`, as is an outcome that takes longer than `horizon`.
+    What reading had to assume is added to `findings`.
     """
     tables = list(read_tables(source, base))
     rows = pd.concat([_rows(table, market, categories, positive) for table in tables], ignore_index=True)
@@ -65,16 +64,6 @@ def read_outcomes(
         grid[rows["origin"][~shared].to_numpy(), rows["asset"][~shared].to_numpy()] = rows[column][
             ~shared
         ].to_numpy()
-    longest = int(np.max((rows["resolved"] - rows["origin"]).to_numpy(), initial=0))
-    if horizon is not None and longest > horizon:
-        notes.append(
-            Finding(
-                "slow_outcomes",
-                f"{name}: outcomes take up to {longest:,} bars to be known, more than the horizon of "
-                f"{horizon:,}.",
-                "note",
-            )
-        )
     if findings is not None:
         findings += merged(notes)
     return Outcomes(values, resolved, categories)

@@ -1,6 +1,7 @@
 """Rows of many files laid on one bars-by-assets grid, by key and never by order."""
 
 import numpy as np
+import pyarrow as pa
 
 from harness.core import limits
 from harness.core.errors import InputError
@@ -46,7 +47,9 @@ def build_panel(
         taken[cells if clean else cells[cells >= 0]] = True
         for name, values in bars.fields.items():
             if name not in grids:
-                grids[name] = np.full(taken.size, np.nan)
+                # From Arrow's pool, which holds the memory that parsing has just freed.
+                grids[name] = np.frombuffer(pa.allocate_buffer(8 * taken.size))
+                grids[name].fill(np.nan)
             grid, flat = grids[name], values.ravel()
             if clean:
                 grid[cells] = flat

@@ -102,13 +102,12 @@ def read_times(
             days, pc.replace_substring_regex(hours, r"^(\d{4})$", r"\100"), " "
         )
     if pa.types.is_temporal(cells.type):
-        if pa.types.is_date(cells.type):
-            cells = cells.cast(pa.timestamp("s"))
-        stamps = pd.DatetimeIndex(cells.to_pandas())
-        wall = nanoseconds(stamps.tz_localize(None))
+        dates = pa.types.is_date(cells.type)
+        stamps = pd.DatetimeIndex((cells.cast(pa.timestamp("s")) if dates else cells).to_pandas(), copy=False)
+        wall = nanoseconds(stamps.tz_localize(None) if stamps.tz else stamps)
         table.refuse((wall == NONE) & flags(pc.is_valid(cells)), column, _UNREADABLE)
         if stamps.tz is None:
-            dated = not any((part[part != NONE] % DAY).any() for part in (wall[:100], wall))
+            dated = dates or not any((part[part != NONE] % DAY).any() for part in (wall[:100], wall))
             return Times(table, column, wall, _everywhere(NONE, count), _everywhere(dated, count))
         offset = np.where(wall == NONE, NONE, wall - nanoseconds(stamps))
         return Times(table, column, wall, offset, _everywhere(False, count), getattr(stamps.tz, "key", None))

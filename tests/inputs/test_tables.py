@@ -191,6 +191,8 @@ def test_a_large_file_gives_the_same_values_and_messages(load):
     market = load("\n".join(["time,asset,close", *rows]))
     assert market.assets[50] == "0050"
     assert np.array_equal(market.fields["close"], close)
+    with pytest.raises(InputError, match="stray quote"):
+        load("\n".join(["time,close,note", '2000-01-01,1,"a', *(row.replace(",0", ",1") for row in rows)]))
     rows[30_000] += "x"
     with pytest.raises(InputError, match="row 30002, column 'close'"):
         load("\n".join(["time,asset,close", *rows]))

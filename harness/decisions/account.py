@@ -49,13 +49,21 @@ class Account:
     def exposure(self) -> dict[str, Floats]:
         """At each close, as fractions of equity: what was held, and what the rule asked for before limits."""
         bars = self.books.record.bars
-        equity = np.where(bars["equity"] > 0, bars["equity"], np.nan)
+        long, short = bars["intended_long"].copy(), bars["intended_short"].copy()
+        if not self.period.tape.at_open:  # the last close takes no order, so the intention before it stands
+            long[-1], short[-1] = long[-2], short[-2]
         return {
-            "gross": (bars["long"] + bars["short"]) / equity,
-            "net": (bars["long"] - bars["short"]) / equity,
-            "intended_gross": bars["intended_long"] + bars["intended_short"],
-            "intended_net": bars["intended_long"] - bars["intended_short"],
+            "gross": (bars["long"] + bars["short"]) / self._solvent_equity,
+            "net": (bars["long"] - bars["short"]) / self._solvent_equity,
+            "intended_gross": long + short,
+            "intended_net": long - short,
         }
+
+    @cached_property
+    def _solvent_equity(self) -> Floats:
+        """A share of equity means nothing once there is none."""
+        equity = self.books.record.bars["equity"]
+        return np.where(equity > 0, equity, np.nan)
 
     @cached_property
     def drawdown(self) -> Floats:
@@ -79,7 +87,7 @@ class Account:
 
     def _labels(self, bar: Ints, asset: Ints) -> dict[str, object]:
         market = self.period.market
-        names = pd.Categorical.from_codes(asset, pd.Index(market.assets))  # type: ignore[arg-type]
+        names = pd.Categorical.from_codes(asset, pd.Index(market.assets))
         return {"time": market.clock.stamps[self.period.start + bar], "asset": names}
 
     def _factor(self, bar: Ints, asset: Ints) -> Floats:
@@ -95,7 +103,7 @@ class Account:
         columns = {
             "quantity": held * self._factor(bar, asset),
             "value": value,
-            "weight": value / record.bars["equity"][bar],
+            "weight": value / self._solvent_equity[bar],
         }
         return pd.DataFrame(
             self._labels(bar, asset) | columns | {"target": record.targets[bar, asset]}, copy=False

@@ -1,6 +1,6 @@
 """Funding, borrow and interest on a period's grid. What the data lacks is NaN, never zero."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,13 @@ YEAR_DAYS = 360
 
 
 def by_asset(
-    value: float | Mapping[str, float], assets: Sequence[str], key: str, default: float | None = None
+    value: float | Mapping[str, float], market: Market, key: str, default: float | None = None
 ) -> Floats:
     """One figure for each asset. With no default, an asset that is left out is an error."""
+    assets = market.assets
     if not isinstance(value, Mapping):
         return np.full(len(assets), float(value))
-    for name in value.keys() - {*assets, "default"}:
+    for name in sorted(value.keys() - {*assets, *market.excluded, "default"}):
         raise SettingError(f"{key}.{name}", f"there are no prices for '{name}'. {nearest(name, assets)}")
     fallback = value.get("default", default)
     missing = [name for name in assets if name not in value]
@@ -60,10 +61,10 @@ def accrual(
                 percent[fresh, column] = table["rate"].to_numpy()[latest[fresh]] + rate.plus
         percent[0] = 0.0
     elif isinstance(rate, Mapping):
-        percent = by_asset(rate, market.assets, key)[None, :]
+        percent = by_asset(rate, market, key)[None, :]
     else:
         percent = np.array([[rate]])
-    return percent / 100 * days[:, None] / YEAR_DAYS
+    return np.asarray(percent / 100 * days[:, None] / YEAR_DAYS)
 
 
 def _settlement_prices(

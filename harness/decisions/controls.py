@@ -8,7 +8,7 @@ from harness.core.types import Bools, Floats, Json
 from harness.decisions import books
 from harness.decisions.account import Account
 from harness.decisions.layout import UNLIMITED, Signal, Tape, frozen, grid
-from harness.decisions.performance import annual_sharpe
+from harness.decisions.performance import summary
 from harness.decisions.rules import AS_GIVEN
 from harness.decisions.sweep import lane
 from harness.decisions.tape import ZERO
@@ -26,8 +26,8 @@ class Controls:
 def _unlimited(tape: Tape) -> Tape:
     """Plain equal weights: none of the rule's limits, bands or tranches."""
     free, none = frozen(np.full(len(tape.lot), UNLIMITED)), frozen(np.zeros(len(tape.lot)))
-    limits = {"max_long": free, "max_short": free, "max_gross": 1.0, "max_net": UNLIMITED, "lot": none}
-    return tape._replace(**limits, band=0.0, margin=0.0, hold=1, tranches=1, every_bar=False)  # type: ignore[arg-type]
+    tape = tape._replace(max_long=free, max_short=free, max_gross=1.0, max_net=UNLIMITED, lot=none)
+    return tape._replace(band=0.0, margin=0.0, hold=1, tranches=1, every_bar=False)
 
 
 def _equal_weights(account: Account) -> tuple[Signal, books.Lane]:
@@ -42,8 +42,8 @@ def controls(account: Account) -> Controls:
     # A control may hold through a gap in the funding rates. Those days are left out, not taken as free.
     gaps = (np.isnan(tape.early_funding) | np.isnan(tape.late_funding)).any(axis=1)
     known = np.bincount(tape.day, np.broadcast_to(gaps, tape.day.shape))[1:] == 0
-    funding = {name: grid(np.nan_to_num(getattr(tape, name))) for name in ("early_funding", "late_funding")}
-    tape = tape._replace(**funding, borrow=ZERO)  # type: ignore[arg-type]
+    early, late = grid(np.nan_to_num(tape.early_funding)), grid(np.nan_to_num(tape.late_funding))
+    tape = tape._replace(early_funding=early, late_funding=late, borrow=ZERO)
     market, terms = _equal_weights(account)
     every_bar = _unlimited(tape)._replace(every_bar=True, capacity=grid(UNLIMITED))
     runs = {
@@ -77,12 +77,8 @@ def benchmarks(account: Account) -> tuple[Json, dict[str, Floats]]:
             run = books.run(tape, signal, [terms])
         except books.MissingRateError:
             continue  # it would hold where the data has no rate, so it has no honest figure
-        equity, excess = run.equity[0], run.excess[0]
+        equity = run.equity[0]
         curves[name] = equity[1 : account.days + 1]
-        figures[name] = {
-            "net_pnl": run.net[0],
-            "total_return": equity[-1] / equity[0] - 1,
-            "sharpe": annual_sharpe(excess[~np.isnan(excess)], period.days_per_year),
-            "max_drawdown": float((equity / np.maximum.accumulate(equity)).min() - 1),
-        }
+        drawdown = float((equity / np.maximum.accumulate(equity)).min() - 1)
+        figures[name] = summary(run, 0, period.days_per_year) | {"max_drawdown": drawdown}
     return figures, curves

@@ -7,23 +7,40 @@ import numpy as np
 from harness.core.returns import carried_forward, lagged
 from harness.core.types import Floats, Ints, Json
 from harness.decisions.account import Account
-from harness.decisions.books import cash_returns
+from harness.decisions.books import Books, cash_returns
 from harness.decisions.layout import COSTS, DELISTING
 from harness.decisions.rules import OnProbability
 from harness.stats.inference import Estimate, mean_test
 from harness.stats.sharpe import sharpe_ratios, sharpe_test
 
 BUCKETS = 5
+# With fewer, a rule that wins small and often, and has yet to meet its loss, passes for profitable.
+MIN_DAYS, MIN_LOSING_DAYS = 250, 10
 
 
-def annual_sharpe(excess: Floats, days_per_year: float) -> float:
+def annual_sharpe(excess: Floats, days_per_year: float, ruined: bool) -> float:
+    """Undefined after ruin: many small gains can outweigh one total loss in a mean, but not in money."""
+    if ruined:
+        return np.nan
     return float(sharpe_ratios(np.ascontiguousarray(excess[None, :]))[0] * np.sqrt(days_per_year))
 
 
-def interval(estimate: Estimate, scale: float) -> Json:
-    """A daily estimate in annual units."""
-    ends = {name: getattr(estimate, name) * scale for name in ("value", "low", "high")}
-    return ends | {"p_value": estimate.p_value}
+def summary(books: Books, lane: int, days_per_year: float) -> Json:
+    """The few figures by which a variant or a benchmark is set beside the account."""
+    ruined = bool(books.ruined_at[lane])
+    return {
+        "net_pnl": books.net[lane],
+        "total_return": books.net[lane] / books.equity[lane, 0],
+        "sharpe": annual_sharpe(books.excess[lane], days_per_year, ruined),
+        "ruined": ruined,
+    }
+
+
+def interval(estimate: Estimate, scale: float, enough: bool) -> Json:
+    """A daily estimate in annual units. Without enough data, only its value."""
+    shown = estimate if enough else Estimate(estimate.value)
+    ends = {name: getattr(shown, name) * scale for name in ("value", "low", "high")}
+    return ends | {"p_value": shown.p_value}
 
 
 def performance(account: Account, alpha: float) -> Json:
@@ -32,7 +49,12 @@ def performance(account: Account, alpha: float) -> Json:
     per_year, capital, fills = period.days_per_year, period.decision.capital, books.record.fills
     cash, elapsed = cash_returns(period.tape), period.market.clock.elapsed_days()[period.start + 1 :]
     years, growth = float(elapsed.sum()) / 365.25, books.equity[0, -1] / capital
-    downside = float(np.sqrt(np.mean(np.minimum(excess, 0) ** 2)))
+    ruined, losing = bool(books.ruined_at[0]), int((excess < 0).sum())
+    enough = len(excess) >= MIN_DAYS and losing >= MIN_LOSING_DAYS
+    mean, sharpe = (
+        Estimate(np.nan) if ruined else test(excess, alpha=alpha) for test in (mean_test, sharpe_test)
+    )
+    downside = np.nan if ruined else float(np.sqrt(np.mean(np.minimum(excess, 0) ** 2)))
     traded = np.abs(fills["quantity"]) * fills["mid"] / books.record.bars["equity"][fills["bar"] - 1]
     lived = slice(1, account.day_ends[-1] + 1)
     exposure = {name: np.nan_to_num(values[lived]) for name, values in account.exposure.items()}
@@ -48,26 +70,26 @@ def performance(account: Account, alpha: float) -> Json:
         "cash_pnl": capital * (np.prod(1 + cash) - 1),
         "cash_rate": float(period.tape.credit.sum() / elapsed.sum() * 360),
         "days": len(excess),
-        "losing_days": int((excess < 0).sum()),
+        "losing_days": losing,
         "periods_per_year": per_year,
         "total_return": growth - 1,
         "annual_return": annual_return,
         "volatility": float(np.std(excess + cash[: len(excess)], ddof=1) * np.sqrt(per_year))
         if len(excess) > 1
         else np.nan,
-        "excess_return": interval(mean_test(excess, alpha=alpha), per_year),
-        "sharpe": annual_sharpe(excess, per_year),
-        "sharpe_interval": interval(sharpe_test(excess, alpha=alpha), np.sqrt(per_year)),
+        "excess_return": interval(mean, per_year, enough),
+        "sharpe": annual_sharpe(excess, per_year, ruined),
+        "sharpe_interval": interval(sharpe, np.sqrt(per_year), enough),
         "sortino": float(excess.mean() / downside * np.sqrt(per_year)) if downside else np.nan,
         "max_drawdown": float(account.drawdown.min()),
-        "turnover": float(traded.sum() / years),
+        "turnover": float(traded.sum() / elapsed[: account.day_ends[-1]].sum() * 365.25),
         "fills": len(fills),
         "exposure": {name: float(values.mean()) for name, values in exposure.items()}
         | {
             "peak_gross": float(exposure["gross"].max()),
             "time_in_market": float((exposure["gross"] > 0).mean()),
         },
-        "ruin": period.market.clock.label(period.start + books.ruined_at[0]) if books.ruined_at[0] else None,
+        "ruin": period.market.clock.label(period.start + books.ruined_at[0]) if ruined else None,
         "limits": books.binds,
         "stand_ins": _stand_ins(account),
         "delistings": _delistings(account),
@@ -111,14 +133,16 @@ def _by_year(account: Account) -> list[Json]:
                 "costs": sum(after[name] - before[name] for name in COSTS),
                 "net_pnl": after["equity"] - before["equity"],
                 "return": after["equity"] / before["equity"] - 1,
-                "sharpe": annual_sharpe(account.excess[first:stop], account.period.days_per_year),
+                "sharpe": annual_sharpe(
+                    account.excess[first:stop], account.period.days_per_year, after["equity"] <= 0
+                ),
             }
         )
     return table
 
 
 def _breakdowns(account: Account) -> Json:
-    """P&L by asset, side and probability. Interest belongs to no position, so each sums to net plus financing."""
+    """P&L by asset, side and probability. Interest is no position's, so each sums to net plus financing."""
     record, view = account.books.record, account.view
     fills, assets = record.fills, record.positions.shape[1]
     # The part of a fill that reduces a position is charged to that position; the rest to the new one.
@@ -146,12 +170,10 @@ def _breakdowns(account: Account) -> Json:
     else:
         p = view.p if view.p.ndim == 2 else view.p[..., -1]
     known = p[~np.isnan(p)]
-    edges = (
-        np.unique(np.quantile(known[:: len(known) // 100_000 + 1], np.arange(1, BUCKETS) / BUCKETS))
-        if len(known)
-        else []
-    )
-    bounds = [float(known.min()), *edges, float(known.max())] if len(known) else [0.0, 1.0]
+    bounds = [0.0, 1.0]
+    if len(known):
+        cuts = np.quantile(known[:: len(known) // 100_000 + 1], np.arange(1, BUCKETS) / BUCKETS)
+        bounds = [*np.unique([known.min(), *cuts]).tolist(), float(known.max())]
     standing = lagged(carried_forward(p)).ravel()[held]
     return {
         "by_asset": table(held % assets, [{"asset": name} for name in view.period.market.assets]),
@@ -159,7 +181,7 @@ def _breakdowns(account: Account) -> Json:
             (record.positions.ravel()[held] < 0).astype(np.int64), [{"side": "long"}, {"side": "short"}]
         ),
         "by_probability": table(
-            np.searchsorted(edges, standing, side="right"),
+            np.searchsorted(bounds[1:-1], standing, side="right"),
             [{"low": low, "high": high} for low, high in pairwise(bounds)],
         ),
     }

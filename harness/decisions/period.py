@@ -13,7 +13,7 @@ from harness.core.errors import SettingError
 from harness.core.forecasts import Forecasts, Outcomes
 from harness.core.market import Market
 from harness.core.returns import carried_forward, forward_returns, lagged, recent_volatility, sum_when_known
-from harness.core.types import Dates, Floats
+from harness.core.types import Bools, Dates, Floats
 from harness.decisions import books, carry
 from harness.decisions.kernel import order_costs
 from harness.decisions.layout import Signal, Tape, grid
@@ -21,6 +21,13 @@ from harness.decisions.settings import CostSettings, DecisionSettings
 from harness.decisions.tape import build_tape, unstated
 
 MIN_PAYOFFS = 10  # resolved outcomes of each kind before their mean return is used
+
+
+def _recent_sum(values: Floats | Bools, bars: int) -> Floats:
+    """Over each row and those just before it, `bars` in all."""
+    sums = np.cumsum(values, axis=0, dtype=np.float64)
+    sums[bars:] -= sums[:-bars].copy()
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +78,7 @@ class Period:
     @cached_property
     def share(self) -> Floats:
         """1/N at each bar, N counting the listed assets."""
-        return 1 / np.maximum(self.market.listed[self.rows].sum(axis=1, keepdims=True), 1)
+        return np.asarray(1 / np.maximum(self.market.listed[self.rows].sum(axis=1, keepdims=True), 1))
 
     @cached_property
     def volatility_scale(self) -> Floats | None:
@@ -80,9 +87,19 @@ class Period:
             return None
         volatility = recent_volatility(self.market, target.window)[self.rows]
         # Two or three returns say little, and a low guess would mean a huge position.
-        seasoned = np.cumsum(self.market.priced, axis=0)[self.rows] > min(target.window, 20)
-        yearly = volatility * np.sqrt(periods_per_year(self.market.clock.dates[self.rows]))
-        return target.annual_pct / 100 / np.where(seasoned & (yearly > 0), yearly, np.nan)
+        own_bars = np.cumsum(self.market.priced, axis=0)
+        seasoned = own_bars[self.rows] > min(target.window, 20)
+        # A stock beside a coin has fewer bars a year than the market has.
+        own, listed = (_recent_sum(part, target.window) for part in (self.market.priced, own_bars > 0))
+        per_year = periods_per_year(self.market.clock.dates[self.rows]) * own / np.maximum(listed, 1)
+        yearly = volatility * np.sqrt(per_year[self.rows])
+        return np.asarray(target.annual_pct / 100 / np.where(seasoned & (yearly > 0), yearly, np.nan))
+
+    def standing(self, fresh: Bools) -> Bools:
+        """At each close, the listed assets whose latest forecast the next bar would still hold."""
+        own_bars = np.cumsum(~np.isnan(self.tape.fill), axis=0)
+        lapses = np.maximum.accumulate(np.where(fresh, own_bars + self.tape.hold, 0), axis=0)
+        return np.asarray((own_bars < lapses) & self.market.listed[self.rows])
 
     @cached_property
     def payoffs(self) -> Floats:
@@ -111,17 +128,15 @@ class Period:
         def recent(per_bar: Floats) -> Floats:
             """The mean of the last `recent_bars` known figures, over the horizon."""
             whole = np.broadcast_to(per_bar, price.shape)[1:]
-            sums, counts = (
-                np.cumsum(part, axis=0) for part in (np.nan_to_num(whole), 1.0 * ~np.isnan(whole))
-            )
-            sums, counts = (
-                part - np.nan_to_num(lagged(part, self.decision.recent_bars)) for part in (sums, counts)
-            )
-            return np.vstack([np.zeros((1, price.shape[1])), sums / np.maximum(counts, 1)]) * self.horizon
+            sums = _recent_sum(np.nan_to_num(whole), self.decision.recent_bars)
+            counts = _recent_sum(~np.isnan(whole), self.decision.recent_bars)
+            return np.vstack([np.zeros_like(price[:1]), sums / np.maximum(counts, 1) * self.horizon])
 
         funding = recent((tape.early_funding + tape.late_funding) / price)
+        borrow = recent(tape.borrow)
+        borrow[0] = borrow[1]  # the first accrual is at the rate known at the first close
         # Funding that would be received is not counted on: the trade has to stand on the forecast.
-        return trading + np.maximum(funding, 0), trading + np.maximum(-funding, 0) + recent(tape.borrow)
+        return trading + np.maximum(funding, 0), trading + np.maximum(-funding, 0) + borrow
 
     def view(self, forecasts: Forecasts, more_delay: int = 0) -> "View":
         """Move each forecast whose origin is in the period to the close before its fill."""
@@ -142,7 +157,7 @@ class Period:
         )
         # Of several that reach one fill, the latest origin wins, and then the latest issue.
         latest_first = trading[np.argsort(issued.origin[trading], kind="stable")][::-1]
-        cell = row[latest_first] * p.shape[1] + issued.asset[latest_first]
+        cell = row[latest_first] * len(self.market.assets) + issued.asset[latest_first]
         kept = latest_first[np.unique(cell, return_index=True)[1]]
         p[row[kept], issued.asset[kept]] = issued.p[kept]
         known = np.minimum(issued.origin[kept] - self.start, row[kept])

@@ -4,13 +4,37 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from harness.core.errors import AuditError
-from harness.core.types import Json
+from harness.core.types import Floats, Json
 from harness.decisions.account import Account
+from harness.decisions.period import Period
 
 CELLS = 2_000_000  # replayed at a time, to bound memory
-TOLERANCE = 1e-9  # of the money that changed hands, plus the capital
+TOLERANCE = 1e-9  # of the capital; rounding may add a thousandth of that on the money that changed hands
+
+
+def _market_mids(period: Period, fills: NDArray[np.void]) -> Floats:
+    """Each fill's price from the market again, not from our record of the fill."""
+    tape, bar, asset, at_close = period.tape, fills["bar"], fills["asset"], fills["at_close"]
+    mid = np.where(at_close, tape.close[bar, asset], tape.fill[bar, asset])
+    mid = np.where(np.isnan(mid), period.marks[bar - ~at_close, asset], mid)
+    paid_out = (bar > tape.last[asset]) & ~np.isnan(tape.final[asset])
+    return np.asarray(np.where(paid_out, tape.final[asset], mid))
+
+
+def _terms(period: Period, fills: NDArray[np.void]) -> tuple[Floats, Floats, Floats, float]:
+    """Price, slippage and fee of each fill in a form that vectorbt accepts, and the fees that it will not."""
+    mid = np.maximum(_market_mids(period, fills), 1e-100)  # it refuses the price of a write-off
+    notional = np.abs(fills["quantity"]) * mid
+    slipped = (fills["spread"] + fills["slippage"]) / notional
+    # It refuses a price that slips to zero, so a cost that large goes in as a fee.
+    slippage = np.where(slipped < 0.5, slipped, 0.0)
+    fees = fills["commission"] + (slipped - slippage) * notional
+    # And it drops a sale whose fee is more than its proceeds, as a minimum fee on a small order can be.
+    covered = np.where(fills["quantity"] < 0, np.minimum(fees, notional * (1 - slippage) * (1 - 1e-6)), fees)
+    return mid, slippage, covered, float((fees - covered).sum())
 
 
 def portfolio(account: Account, assets: slice = slice(None)) -> Any:
@@ -34,17 +58,7 @@ def portfolio(account: Account, assets: slice = slice(None)) -> Any:
     bars = np.repeat(np.arange(len(rows_in_bar)), rows_in_bar)
     row = (np.cumsum(rows_in_bar) - rows_in_bar)[bar] + turn
 
-    # Prices come from the market again, not from our record of the fill.
-    close, earlier = period.marks[bar, asset], period.marks[bar - 1, asset]
-    mid = np.where(fills["at_close"], tape.close[bar, asset], np.nan)
-    mid = np.where(np.isnan(mid), tape.fill[bar, asset], mid)
-    mid = np.where(np.isnan(mid), np.where(fills["at_close"], close, earlier), mid)
-    mid = np.where((bar > tape.last[asset]) & ~np.isnan(tape.final[asset]), tape.final[asset], mid)
-    mid = np.maximum(mid, 1e-100)  # vectorbt refuses the price of a write-off
-    slipped = (fills["spread"] + fills["slippage"]) / (np.abs(fills["quantity"]) * mid)
-    # It also refuses a price that slips to zero, so a cost that large goes in as a fee.
-    slippage = np.where(slipped < 0.5, slipped, 0.0)
-    fees = fills["commission"] + (slipped - slippage) * np.abs(fills["quantity"]) * mid
+    mid, slippage, fees, _ = _terms(period, fills)
 
     def spread_out(values: Any, blank: float) -> Any:
         frame = np.full((len(bars), len(names)), blank)
@@ -68,7 +82,7 @@ def portfolio(account: Account, assets: slice = slice(None)) -> Any:
 
 
 def audit(account: Account) -> Json:
-    """Raise unless vectorbt's P&L, less our carry, is our net P&L. Returns the figures, and the round trips."""
+    """Raise unless vectorbt's P&L, less our carry, is our net P&L. Returns the figures and round trips."""
     books, (bars, assets) = account.books, account.period.tape.close.shape
     step = max(CELLS // bars, 1)
     replayed, orders, trips = 0.0, 0, []
@@ -79,13 +93,15 @@ def audit(account: Account) -> Json:
         if len(part.order_records):
             trips.append(part.positions.values["pnl"])
     carry = sum(float(books.costs[name][0]) for name in ("funding", "borrow", "financing"))
-    fills, difference = books.record.fills, replayed - carry - float(books.net[0])
-    allowed = TOLERANCE * account.period.decision.capital + 1e-12 * float(
-        np.abs(fills["quantity"] * fills["mid"]).sum()
-    )
-    if not abs(difference) <= allowed:
+    fills = books.record.fills
+    mid, _, _, uncovered = _terms(account.period, fills)
+    replayed -= uncovered
+    difference, size = replayed - carry - float(books.net[0]), np.abs(fills["quantity"])
+    # A fill on record at another price than the market's is wrong even if the totals agree.
+    error = abs(difference) + float(size @ np.abs(fills["mid"] - mid))
+    if not error <= TOLERANCE * (account.period.decision.capital + float(size @ mid) / 1000):
         raise AuditError(
-            f"Replayed through vectorbt, the fills give a net P&L that is {abs(difference):.6g} away from the "
+            f"Replayed through vectorbt, the fills give a net P&L that is {error:.6g} away from the "
             "harness's own, so no result is given. This is a fault in the harness: please report it."
         )
     pnl = np.concatenate(trips or [np.empty(0)])

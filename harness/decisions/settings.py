@@ -29,7 +29,7 @@ AmountByAsset = Annotated[
 class RuleSettings(Plugin):
     """The rule from probabilities to weights."""
 
-    search: dict[str, Annotated[list[Any], OneOrMore, Field(min_length=1)]] = {}
+    search: dict[str, Annotated[list[Any], OneOrMore, Field(min_length=1)]] = Field(default={})
     """Values to try on development dates, in every combination. Each candidate is a trial."""
 
     @model_validator(mode="after")
@@ -191,7 +191,7 @@ class Borrow(Cost):
         Discriminator(_form),
     ]
     """Constant, by asset, or a dated series."""
-    no_short: Annotated[list[str], OneOrMore] = []
+    no_short: Annotated[list[str], OneOrMore] = Field(default=[])
     """Assets that cannot be shorted. Short targets in them become zero."""
 
 

@@ -43,7 +43,8 @@ def require_terms(decision: DecisionSettings, costs: CostSettings, market: Marke
     missing = [name for name in LINES if arises.get(name, True) and getattr(costs, name) is None]
     if missing:
         raise unstated(missing, "bid" in market)
-    assert costs.financing and costs.slippage
+    assert costs.financing
+    assert costs.slippage
     if spot and decision.max_gross > 1 and costs.financing.debit_annual_pct is None:
         raise SettingError("costs.financing", "max_gross above 1 borrows cash. Add `debit_annual_pct: 6`.")
     needs = {
@@ -65,9 +66,9 @@ def _lacking(market: Market, values: Floats | None, positive: bool = False) -> s
 def _half_spreads(
     spread: Spread, market: Market, rows: slice, at_open: bool, counts: Counter[str]
 ) -> tuple[Floats, Floats]:
-    """As fractions of the mid, at the fill and at the close. A blank or crossed quote takes the last valid."""
+    """As fractions of the mid, at the fill and at the close. A bad quote takes the last valid one."""
     if spread.bps is not None:
-        half = carry.by_asset(spread.bps, market.assets, "costs.spread.bps")[None, :] / 2e4
+        half = carry.by_asset(spread.bps, market, "costs.spread.bps")[None, :] / 2e4
         return half, half
 
     def quoted(suffix: str) -> Floats | None:
@@ -126,9 +127,8 @@ def _liquidity(
     if coefficient:
         volatility = lagged(recent_volatility(market, decision.recent_bars))
         # Carried forward so that a close-out after the volume has dried up still pays the last known impact.
-        impact = carried_forward(coefficient * volatility / np.sqrt(np.where(volume > 0, volume, np.nan)))[
-            rows
-        ]
+        impact = coefficient * volatility / np.sqrt(np.where(volume > 0, volume, np.nan))
+        impact = carried_forward(impact)[rows]
         capacity = np.where(np.isnan(impact), 0.0, capacity)
     return np.nan_to_num(impact), capacity
 
@@ -136,7 +136,7 @@ def _liquidity(
 def _interest(costs: CostSettings, histories: carry.Histories, market: Market, rows: slice) -> list[Floats]:
     """The credit and debit accruals. Cash is always held, so a missing rate is always an error."""
     assert costs.financing
-    accruals = []
+    accruals: list[Floats] = []
     for name in ("credit_annual_pct", "debit_annual_pct"):
         key, rate = f"costs.financing.{name}", getattr(costs.financing, name)
         if rate is None or (accruals and market.instrument == "perpetual"):
@@ -162,7 +162,9 @@ def build_tape(
     horizon: int,
 ) -> tuple[Tape, Counter[str]]:
     """The tape of the bars in `rows`, the market's last, and counts of what had to be stood in for."""
-    assert costs.spread and costs.commission and costs.slippage
+    assert costs.spread
+    assert costs.commission
+    assert costs.slippage
     assets, at_open, spot = market.assets, decision.fill == "next_open", market.instrument == "spot"
     counts: Counter[str] = Counter()
     close = market.fields["close"][rows]
@@ -171,7 +173,7 @@ def build_tape(
     if "factor" in market:
         factor = np.nan_to_num(carried_forward(market.fields["factor"])[rows], nan=1.0)
 
-    lot = carry.by_asset(decision.lot_size, assets, "decision.lot_size", 0.0)
+    lot = carry.by_asset(decision.lot_size, market, "decision.lot_size", 0.0)
     fill_half, close_half = _half_spreads(costs.spread, market, rows, at_open, counts)
     impact, capacity = _liquidity(decision, costs.slippage.impact, market, rows, factor, lot)
     if np.isnan(fill_half).any():
@@ -186,11 +188,11 @@ def build_tape(
             costs.funding, histories, market, rows, at_open
         )
     limit = UNLIMITED if decision.max_weight is None else decision.max_weight
-    max_long = carry.by_asset(limit, assets, "decision.max_weight", UNLIMITED)
+    max_long = carry.by_asset(limit, market, "decision.max_weight", UNLIMITED)
     borrow, max_short = grid(np.nan) if spot else ZERO, max_long
     if costs.borrow:
         banned = dict.fromkeys(costs.borrow.no_short, 0.0)
-        max_short = max_long * carry.by_asset(banned, assets, "costs.borrow.no_short", 1.0)
+        max_short = max_long * carry.by_asset(banned, market, "costs.borrow.no_short", 1.0)
         if spot:
             rate = costs.borrow.annual_pct
             rate = banned | rate if isinstance(rate, dict) else rate
@@ -199,14 +201,15 @@ def build_tape(
 
     new_day = np.diff(market.clock.dates[rows], prepend=market.clock.dates[rows][:1]).astype(np.int64) > 0
     new_day[1] = True  # day 0 is the starting capital alone
-    final = carry.by_asset(market.final_values, assets, "market.delistings", np.nan) * factor[-1]
+    final = carry.by_asset(market.final_values, market, "market.delistings", np.nan) * factor[-1]
     tranches = decision.hold == "tranches"
     tape = Tape(
-        *(
-            grid(values)
-            for values in (fill, close, factor, np.nan_to_num(fill_half), np.nan_to_num(close_half))
-        ),  # type: ignore[arg-type]
-        slippage=grid(carry.by_asset(costs.slippage.bps, assets, "costs.slippage.bps") / 1e4),
+        fill=grid(fill),
+        close=grid(close),
+        factor=grid(factor),
+        fill_half_spread=grid(np.nan_to_num(fill_half)),
+        close_half_spread=grid(np.nan_to_num(close_half)),
+        slippage=grid(carry.by_asset(costs.slippage.bps, market, "costs.slippage.bps") / 1e4),
         impact=grid(impact),
         capacity=grid(capacity),
         early_funding=grid(early),

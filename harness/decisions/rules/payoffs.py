@@ -1,0 +1,108 @@
+"""Rules that weigh what each outcome pays against the costs: expected_value and kelly."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from harness.core.errors import SettingError
+from harness.core.settings import Amount
+from harness.core.types import Floats
+from harness.decisions.layout import UNLIMITED, Signal
+from harness.decisions.period import View
+from harness.decisions.rules.base import AS_GIVEN, TIE, BuiltIn, Side, bounds
+
+Return = Annotated[float, Field(gt=0, le=10)]
+MAX_KELLY = 1e3  # stands for an unbounded bet, which the exposure limits then cut
+
+
+class OnPayoffs(BuiltIn):
+    """A rule that weighs what each outcome pays. Payoffs not given are means of resolved outcomes."""
+
+    gain: Return | None = None
+    """What a bet on the event makes when it happens, as a fraction. For a fall, that bet is a short."""
+    loss: Return | None = None
+    """What it loses otherwise."""
+    returns: list[Annotated[float, Field(ge=-1, le=10)]] | None = None
+    """For an event with categories: the asset's return in each."""
+    side: Side | None = None
+    """The positions allowed. Default: the side that bets on the event."""
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if (self.gain is None) != (self.loss is None) or (self.gain and self.returns):
+            raise ValueError("give both gain and loss, or returns, or none of them")
+        return self
+
+    def sides(self, direction: int) -> str:
+        return self.side or ("long" if direction > 0 else "short")
+
+    def bets(self, view: View) -> tuple[Floats, Floats, Floats]:
+        """Each outcome's probability, and its payoff after costs to a long and to a short."""
+        period = view.period
+        p = np.stack([1 - view.p, view.p], axis=-1) if view.p.ndim == 2 else view.p
+        if self.gain and self.loss:
+            payoffs = period.direction * np.array([-self.loss, self.gain])
+        else:
+            payoffs = period.payoffs if self.returns is None else np.array(self.returns)
+        if payoffs.shape[-1] != p.shape[-1]:
+            raise SettingError(
+                "decision.rule.with", f"the event has {p.shape[-1]} outcomes. Give `returns` for each."
+            )
+        long_cost, short_cost = period.round_trip
+        return p, payoffs - long_cost[..., None], -payoffs - short_cost[..., None]
+
+
+class ExpectedValue(OnPayoffs):
+    """`size/N` where the expected return clears the round-trip cost."""
+
+    in_response = frozenset({"margin_bps", "side", "size"})
+    margin_bps: Amount = 0.0
+    """It must clear the cost by this much."""
+
+    def signal(self, view: View) -> Signal:
+        p, *payoffs = self.bets(view)
+        long, short = (np.maximum(np.einsum("...c,...c", p, payoff), 0) for payoff in payoffs)
+        return view.period.signal(long - short, view.share, stepped=True)
+
+    def response(self, direction: int) -> dict[str, float]:
+        side, margin = self.sides(direction), self.margin_bps / 1e4 + TIE
+        levels = {
+            "long_above": np.inf if side == "short" else margin,
+            "short_below": -np.inf if side == "long" else -margin,
+        }
+        return AS_GIVEN | levels | {"floor": 0.0, "size": self.size}
+
+
+def kelly_exposure(p: Floats, payoffs: Floats) -> Floats:
+    """The stake f >= 0 that maximises the expected log of 1 + f x payoff (Kelly 1956)."""
+    expected = np.einsum("...c,...c", p, payoffs)
+    worst = payoffs.min(axis=-1)
+    if payoffs.shape[-1] == 2:
+        stake = expected / np.maximum(-worst * payoffs.max(axis=-1), 1e-300)  # p/L - (1 - p)/W
+    else:
+        stake, step = np.zeros_like(expected), 1 / np.maximum(-worst, 1 / MAX_KELLY)
+        for _ in range(45):  # bisection: the slope of the expected log falls as the stake grows
+            step = step / 2
+            slope = (p * payoffs / (1 + (stake + step)[..., None] * payoffs)).sum(axis=-1)
+            stake += step * (slope > 0)
+    return np.asarray(np.minimum(stake, MAX_KELLY) * np.sign(np.maximum(expected - TIE, 0)))
+
+
+class Kelly(OnPayoffs):
+    """A fraction of the growth-optimal stake after costs, divided among the N assets."""
+
+    in_response = frozenset({"fraction", "side", "size"})
+    fraction: Annotated[float, Field(gt=0, le=1)] = 0.25
+    """Of the full Kelly stake."""
+
+    def signal(self, view: View) -> Signal:
+        p, long, short = self.bets(view)
+        return view.period.signal(
+            kelly_exposure(p, long) - kelly_exposure(p, short), view.share, stepped=False
+        )
+
+    def response(self, direction: int) -> dict[str, float]:
+        return (
+            AS_GIVEN | {"slope": self.fraction, "size": self.size} | bounds(self.sides(direction), UNLIMITED)
+        )

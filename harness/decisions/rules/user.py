@@ -1,0 +1,52 @@
+"""A user's function as a rule."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.core.errors import InputError
+from harness.core.forecasts import given
+from harness.core.market import Market
+from harness.core.plugin import Code, on_grid, parameters
+from harness.core.types import Floats
+from harness.decisions.layout import Signal
+from harness.decisions.period import View
+from harness.decisions.rules.base import AS_GIVEN
+
+
+@dataclass(frozen=True, eq=False)
+class UserRule:
+    """A function from `p` (and, if it names them, `market` and `reference`) to weights."""
+
+    code: Code
+
+    def signal_key(self) -> str:
+        return repr(self.code.arguments)
+
+    def weights(self, market: Market, p: Floats, reference: Floats, categories: tuple[str, ...]) -> Floats:
+        def framed(values: Floats) -> Any:
+            if not categories:
+                return market.frame(values.copy())
+            return {name: market.frame(values[..., at].copy()) for at, name in enumerate(categories)}
+
+        names = parameters(self.code.target)
+        offered = {"market": market, "reference": framed(reference)}
+        known = {name: value for name, value in offered.items() if name in names}
+        first = next(name for name in names if name not in known)
+        weights = on_grid(self.code.call(**known, **{first: framed(p)}), market, self.code.label)
+        if np.isinf(weights).any():
+            raise InputError(f"{self.code.label} returned an infinite weight. Return fractions of equity.")
+        return weights
+
+    def signal(self, view: View) -> Signal:
+        period = view.period
+        p = np.concatenate([view.history[: period.start], view.p])
+        weights = self.weights(period.market, p, period.reference, period.outcomes.categories)[period.rows]
+        return period.signal(np.where(given(view.p), weights, np.nan), 1.0, stepped=False)
+
+    def response(self, direction: int) -> dict[str, float]:
+        return AS_GIVEN
+
+    def can_short(self, direction: int) -> bool:
+        return False  # not known beforehand; the kernel stops at the first short with no borrow rate

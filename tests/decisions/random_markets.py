@@ -1,0 +1,125 @@
+"""Seeded studies with ragged histories and a random choice of terms."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+import harness
+
+ASSETS = ("A", "B", "C", "D")
+BARS, START = 48, 8
+
+
+def run(study):
+    return harness.Study(**study).backtest(jobs=1, cache=False)
+
+
+def bar_length(study):
+    return timedelta(hours=6 if study["market"].get("instrument") == "perpetual" else 24)
+
+
+def _prices(random, times, volatility, actions):
+    """A is always priced, B has gaps, C lists late and D delists."""
+    tables = []
+    for asset in ASSETS:
+        splits = (random.random(BARS) < 0.04) & (actions and asset != "B")
+        split = np.where(splits, random.choice([2, 3, 0.5], BARS), 1.0)
+        path = 50 * np.exp(np.cumsum(random.normal(0, volatility, (BARS, 2))).reshape(BARS, 2))
+        path /= np.cumprod(split)[:, None]
+        table = pd.DataFrame({"time": times, "asset": asset, "open": path[:, 0], "close": path[:, 1]})
+        table["volume"] = random.uniform(2e3, 9e3, BARS).round()
+        table["width"] = np.where(random.random(BARS) < 0.15, np.nan, random.uniform(2, 40, BARS))
+        if actions:
+            table["split"], table["dividend"] = split, (random.random(BARS) < 0.06) * 0.01 * path[:, 1]
+        row = np.arange(BARS)
+        kept = {
+            "A": row >= 0,
+            "B": (random.random(BARS) > 0.15) | (row == BARS - 1),
+            "C": row >= random.integers(5, 25),
+            "D": row <= random.integers(25, BARS - 1),
+        }
+        tables.append(table[kept[asset]])
+    return pd.concat(tables, ignore_index=True)
+
+
+def random_study(seed):
+    """Odd seeds are perpetuals on six-hour bars. One in five is levered and wild enough to be ruined."""
+    random = np.random.default_rng(seed)
+    perpetual, wild = seed % 2 == 1, seed % 5 == 0
+
+    def some(chance, **options):
+        return {name: value for name, value in options.items() if random.random() < chance}
+
+    def pick(*options):
+        return options[random.integers(len(options))]
+
+    times = pd.date_range("2023-12-25", periods=BARS, freq="6h" if perpetual else "B")
+    prices = _prices(random, times, 0.05 if wild else 0.015, not perpetual)
+    p = prices[["time", "asset"]].assign(p=random.uniform(0.3, 0.7, len(prices)))
+    p = p[random.random(len(p)) < pick(0.3, 0.8, 1.0)]
+    size = 12.0 if wild else pick(0.8, 1.5, 3.0)
+    levels = {"long_above": 0.56, "short_below": 0.44, "size": size} | some(
+        0.4, long_exit=0.4, short_exit=0.52
+    )
+    decision = {
+        "rule": pick(
+            {"use": "threshold", "with": levels},
+            {"use": "linear", "with": {"slope": 8, "neutral": 0.5, "side": "both", "size": size}},
+        ),
+        "capital": 100_000,
+        "max_gross": 10.0 if wild else pick(1.0, 2.0),
+        "recent_bars": 5,
+    }
+    decision |= some(0.4, fill="next_close", hold="tranches", delay_bars=pick(1, 2))
+    decision |= some(0.25, rebalance="every_bar", no_trade_band=0.03, lot_size=10, max_volume_pct=8)
+    decision |= some(0.25, max_net=0.3, max_weight={"A": 0.15, "default": 0.6}) if not wild else {}
+    decision |= some(0.5, maintenance_margin_pct=pick(8, 15) if wild else 45)
+    days = pd.date_range("2023-12-01", "2024-03-31", freq="3D")
+    series = pd.DataFrame({"time": days, "rate": random.uniform(1, 9, len(days))})
+    fees = {"bps": 2} | some(0.4, per_share=0.01, per_order=1, minimum=6, maximum=15, max_pct=0.5)
+    costs = {
+        "spread": pick({"bps": 8}, {"bps": {"B": 30, "default": 5}}, {"column": "width"}),
+        "commission": fees | some(0.3, buy_tax_bps=5, sell_tax_bps=3),
+        "slippage": {"bps": pick(2, {"A": 1, "default": 4})} | some(0.5, impact=0.3),
+        "financing": {
+            "credit_annual_pct": 3 if perpetual else pick(3, {"file": series}),
+            "debit_annual_pct": pick(9, {"file": series, "plus": 2}),
+        },
+    }
+    market = {"prices": prices} | some(0.5, delistings={"D": pick(0.0, 30.0)})
+    if perpetual:
+        instants = times[0] + pd.to_timedelta(np.cumsum(random.choice([4, 8], 80)), unit="h")
+        costs["funding"] = {"file": pd.DataFrame({"time": instants, "rate": random.normal(1e-4, 4e-4, 80)})}
+        market |= {"instrument": "perpetual", "stamps": "open"}
+    else:
+        rate = pick(4, {"C": 25, "default": 1}, {"file": series, "plus": 1})
+        costs["borrow"] = {"annual_pct": rate} | some(0.25, no_short=["B"])
+    return {
+        "market": market,
+        "event": {"kind": "return_above", "horizon": pick(1, 3, 5)},
+        "models": {"model": {"file": p}},
+        "periods": {"development": {"start": times[START].date(), "end": times[-1].date()}},
+        "scoring": {"reference": 0.5},
+        "decision": decision,
+        "costs": costs,
+    }
+
+
+def _tilt(p, market, reference):
+    return (p - reference) * 4 * np.sign(market.close.diff())
+
+
+# One of each kind, able to go short.
+RULES = {
+    "threshold": {"use": "threshold", "with": {"long_above": 0.05, "short_below": -0.05, "relative": True}},
+    "linear": {"use": "linear", "with": {"side": "both", "size": 2}},
+    "expected_value": {"use": "expected_value", "with": {"gain": 0.03, "loss": 0.03, "side": "both"}},
+    "kelly": {"use": "kelly", "with": {"gain": 0.05, "loss": 0.05, "side": "both"}},
+    "top_k": {"use": "top_k", "with": {"k": 1, "side": "both", "size": 2}},
+    "function": {"use": _tilt},
+}
+
+
+def with_decision(study, **changes):
+    return study | {"decision": study["decision"] | changes}

@@ -1,0 +1,273 @@
+"""The books kept the plain way, from a study's own terms: dicts, loops, timestamps and unadjusted shares.
+
+It shares no code with the harness. It knows the threshold and linear rules.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from datetime import timedelta
+from math import floor, inf, isnan, sqrt, trunc
+from statistics import fmean, stdev
+
+COSTS = ("spread", "commission", "slippage", "funding", "borrow", "financing")
+
+
+def _rows(table):
+    return [
+        {key: value for key, value in row.items() if not (isinstance(value, float) and isnan(value))}
+        for row in table.to_dict("records")
+    ]
+
+
+def _own(figure, asset, default=None):
+    return figure.get(asset, figure.get("default", default)) if isinstance(figure, dict) else figure
+
+
+class SlowAccount:
+    def __init__(self, study, length):
+        """`study` holds the keys of a study with one forecast table; `length` is a bar's duration."""
+        self.market, self.terms, self.costs = study["market"], study["decision"], study["costs"]
+        self.length, self.horizon = length, study["event"]["horizon"]
+        self.bars = defaultdict(dict)
+        for row in _rows(self.market["prices"]):
+            self.bars[row["asset"]][row["time"]] = row
+        self.times = sorted({time for own in self.bars.values() for time in own})
+        self.p = {(row["time"], row["asset"]): row["p"] for row in _rows(study["models"]["model"]["file"])}
+        self.perpetual = self.market.get("instrument") == "perpetual"
+        self.at_open = self.terms.get("fill", "next_open") == "next_open"
+        self.capital = self.cash = self.terms["capital"]
+        self.shares, self.price, self.goal = (dict.fromkeys(self.bars, 0.0) for _ in range(3))
+        self.target, self.answer = dict(self.shares), dict(self.shares)
+        self.pending, self.age, self.tranches = {}, Counter(), defaultdict(list)
+        self.paid, self.gross, self.ruined = dict.fromkeys(COSTS, 0.0), 0.0, False
+        self.fills, self.closes, self.liquidations = [], {}, 0
+        start = study["periods"]["development"]["start"]
+        self.first = next(at for at, time in enumerate(self.times) if time.date() >= start)
+        for at in range(self.first + 1, len(self.times)):
+            if not self.ruined:
+                self.bar(at)
+
+    # What was known
+
+    def growth(self, asset, time):
+        """What one share becomes at a bar: split, and with its dividend reinvested at the close."""
+        bar = self.bars[asset].get(time)
+        if bar is None or time == min(self.bars[asset]):
+            return 1.0
+        return bar.get("split", 1.0) * (1 + bar.get("dividend", 0.0) / bar["close"])
+
+    def latest(self, asset, at, figure):
+        """A figure of the asset's recent bars, at the latest close before bar `at` at which it had one."""
+        for end in range(at, 0, -1):
+            window = self.times[max(end - self.terms.get("recent_bars", 20), 0) : end]
+            if (value := figure([time for time in window if time in self.bars[asset]])) is not None:
+                return value
+        return None
+
+    def volume(self, asset, at):
+        """In the shares of bar `at`."""
+
+        def restated(time):
+            volume = self.bars[asset][time]["volume"]
+            for later in self.times[self.times.index(time) + 1 : at + 1]:
+                volume *= self.growth(asset, later)
+            return volume
+
+        return self.latest(asset, at, lambda times: fmean(map(restated, times)) if times else None)
+
+    def volatility(self, asset, at):
+        own = self.bars[asset]
+        before = dict(zip(sorted(own)[1:], sorted(own), strict=False))
+
+        def deviation(times):
+            gains = [
+                own[t]["close"] * self.growth(asset, t) / own[before[t]]["close"]
+                for t in times
+                if t in before
+            ]
+            return stdev(gains) if len(gains) > 1 else None
+
+        return self.latest(asset, at, deviation)
+
+    def half_spread(self, asset, at, at_close):
+        if "bps" in self.costs["spread"]:
+            return _own(self.costs["spread"]["bps"], asset) / 2 / 10_000
+        for time in reversed(self.times[: at + at_close]):
+            if (bps := self.bars[asset].get(time, {}).get(self.costs["spread"]["column"])) is not None:
+                return bps / 2 / 10_000
+        return None
+
+    def annual(self, terms, time, asset=None):
+        if isinstance(terms, dict) and "file" in terms:
+            dates = terms["file"]["time"].tolist()
+            return (terms["file"]["rate"].iloc[bisect_right(dates, time) - 1] + terms.get("plus", 0)) / 100
+        return _own(terms, asset) / 100
+
+    # Money
+
+    def equity(self):
+        return self.cash + sum(self.shares[asset] * self.price[asset] for asset in self.bars)
+
+    def pay(self, cost, amount):
+        self.paid[cost] += amount
+        self.cash -= amount
+
+    def accrue(self, since, until):
+        years, rates = (until - since) / timedelta(days=360), self.costs["financing"]
+        short = {asset: max(-self.shares[asset], 0) * self.price[asset] for asset in self.bars}
+        free = self.equity() if self.perpetual else self.cash - sum(short.values())
+        rate = rates["credit_annual_pct" if free > 0 else "debit_annual_pct"]
+        self.pay("financing", -free * self.annual(rate, since) * years)
+        for asset in () if self.perpetual else self.bars:
+            self.pay(
+                "borrow", short[asset] * self.annual(self.costs["borrow"]["annual_pct"], since, asset) * years
+            )
+
+    def fund(self, after, until):
+        for instant, rate in self.costs["funding"]["file"].to_numpy() if self.perpetual else ():
+            for asset, own in self.bars.items():
+                if after < instant <= until and self.shares[asset] and instant <= max(own) + self.length:
+                    inside = [time for time in own if time < instant <= time + self.length]
+                    if not inside:
+                        price = own[max(time for time in own if time < instant)]["close"]
+                    else:
+                        price = own[inside[0]]["close" if inside[0] + self.length == instant else "open"]
+                    self.pay("funding", self.shares[asset] * price * rate)
+
+    def mark(self, time, column, new_bar):
+        for asset, own in self.bars.items():
+            before = self.shares[asset] * self.price[asset]
+            if new_bar:
+                self.shares[asset] *= self.growth(asset, time)
+                if self.goal[asset] is not None:
+                    self.goal[asset] *= self.growth(asset, time)
+            if time in own:
+                self.price[asset] = own[time][column]
+            elif time > max(own):
+                self.price[asset] = self.market.get("delistings", {}).get(asset, self.price[asset])
+            self.gross += self.shares[asset] * self.price[asset] - before
+
+    def fill(self, asset, quantity, at, at_close):
+        if not quantity:
+            return
+        time, mid, fees = self.times[at], self.price[asset], self.costs["commission"]
+        self.cash -= quantity * mid
+        self.shares[asset] += quantity
+        self.fills.append((time, asset, quantity))
+        if time > max(self.bars[asset]) and asset in self.market.get("delistings", {}):
+            return
+        half, slip = (
+            self.half_spread(asset, at, at_close),
+            _own(self.costs["slippage"]["bps"], asset) / 10_000,
+        )
+        if impact := self.costs["slippage"].get("impact"):
+            slip += impact * self.volatility(asset, at) * sqrt(abs(quantity) / self.volume(asset, at))
+        filled = abs(quantity) * mid * (1 + half + slip if quantity > 0 else 1 - half - slip)
+        fee = filled * fees.get("bps", 0) / 10_000 + abs(quantity) * fees.get("per_share", 0)
+        fee = max(fee + fees.get("per_order", 0), fees.get("minimum", 0))
+        fee = min(fee, fees.get("maximum", inf), filled * fees.get("max_pct", inf) / 100)
+        tax = filled * fees.get("buy_tax_bps" if quantity > 0 else "sell_tax_bps", 0) / 10_000
+        self.pay("spread", abs(quantity) * mid * half)
+        self.pay("slippage", abs(quantity) * mid * slip)
+        self.pay("commission", fee + tax)
+
+    def close_out(self, at, at_close, ending=False):
+        exposure = sum(abs(self.shares[asset]) * self.price[asset] for asset in self.bars)
+        if ending or self.equity() <= exposure * self.terms.get("maintenance_margin_pct", 0) / 100:
+            self.liquidations += not ending and self.equity() > 0
+            for asset in self.bars:
+                self.fill(asset, -self.shares[asset], at, at_close)
+                self.goal[asset] = 0.0
+            self.ruined = self.cash <= 0
+
+    # Decisions
+
+    def weigh(self, p, asset, origin):
+        given = self.terms["rule"]["with"]
+        if self.terms["rule"]["use"] == "linear":
+            side = min(max(given["slope"] * (p - given["neutral"]), -1), 1)
+        elif p > given["long_above"] or p < given["short_below"]:
+            side = 1 if p > given["long_above"] else -1
+        elif self.answer[asset] > 0:
+            side = p > given.get("long_exit", 1)
+        else:
+            side = -(self.answer[asset] < 0 and p < given.get("short_exit", 0))
+        return side * given["size"] / sum(min(own) <= origin <= max(own) for own in self.bars.values())
+
+    def wanted(self, asset, at):
+        time, origin = self.times[at], at - 1 - self.terms.get("delay_bars", 0)
+        tranched = self.terms.get("hold") == "tranches"
+        if time > max(self.bars[asset]):
+            return 0.0
+        if origin >= self.first and (self.times[origin], asset) in self.p:
+            self.pending[asset] = self.times[origin]
+        if time in self.bars[asset]:
+            self.age[asset] += 1
+            if (made := self.pending.pop(asset, None)) is not None:
+                self.answer[asset], self.age[asset] = self.weigh(self.p[made, asset], asset, made), 0
+            elif self.age[asset] >= (1 if tranched else self.horizon):
+                self.answer[asset] = 0.0
+            self.tranches[asset].append(self.answer[asset])
+        weight = sum(self.tranches[asset][-self.horizon :]) / self.horizon if tranched else self.answer[asset]
+        return weight if abs(weight) > 1e-12 else 0.0
+
+    def limited(self, weights):
+        banned = self.costs.get("borrow", {}).get("no_short", [])
+        for asset, weight in weights.items():
+            most = _own(self.terms.get("max_weight", inf), asset, inf)
+            weights[asset] = min(max(weight, 0 if asset in banned else -most), most)
+        net = sum(weights.values())
+        if (over := abs(net) - self.terms.get("max_net", inf)) > 0:
+            heavy = sum(abs(weight) for weight in weights.values() if weight * net > 0)
+            weights = {asset: w * (1 - over / heavy) if w * net > 0 else w for asset, w in weights.items()}
+        gross, most = sum(map(abs, weights.values())), self.terms["max_gross"]
+        return {asset: weight * most / max(gross, most) for asset, weight in weights.items()}
+
+    def capacity(self, asset, at, lot):
+        if self.half_spread(asset, at, not self.at_open) is None:
+            return 0.0
+        if self.costs["slippage"].get("impact") and self.volatility(asset, at) is None:
+            return 0.0
+        if "max_volume_pct" not in self.terms:
+            return inf
+        most = (self.volume(asset, at) or 0.0) * self.terms["max_volume_pct"] / 100
+        return floor(most / lot + 1e-9) * lot if lot else most
+
+    def trade(self, at):
+        time, equity = self.times[at], self.equity()
+        target = self.limited({asset: self.wanted(asset, at) for asset in self.bars})
+        changed = any(abs(target[asset] - self.target[asset]) > 1e-12 for asset in target)
+        if changed or self.terms.get("rebalance") == "every_bar":
+            self.goal = dict.fromkeys(target)  # each is sized at its next price
+        self.target = target
+        for asset, own in self.bars.items():
+            held, price, lot = self.shares[asset], self.price[asset], self.terms.get("lot_size", 0)
+            if time > max(own):
+                self.fill(asset, -held, at, not self.at_open)
+            if time not in own:
+                continue
+            if self.goal[asset] is None:
+                goal = target[asset] * equity / price
+                goal = trunc(goal / lot) * lot if lot else goal
+                near = abs(goal - held) * price < self.terms.get("no_trade_band", 0) * equity
+                self.goal[asset] = held if near and target[asset] else goal
+            order = self.goal[asset] - held
+            if abs(order) * price > 1e-11 * equity or (held and not self.goal[asset]):
+                most = self.capacity(asset, at, lot)
+                self.fill(asset, min(max(order, -most), most), at, not self.at_open)
+
+    def bar(self, at):
+        time, last = self.times[at], at == len(self.times) - 1
+        closed, closes = self.times[at - 1] + self.length, time + self.length
+        fills = time if self.at_open else closes
+        self.accrue(self.times[at - 1], time)
+        self.fund(closed, fills)
+        self.mark(time, "open" if self.at_open else "close", new_bar=True)
+        self.close_out(at, not self.at_open)
+        if not self.ruined and (self.at_open or not last):
+            self.trade(at)
+        if not self.ruined:
+            self.fund(fills, closes)
+            self.mark(time, "close", new_bar=False)
+            self.close_out(at, True, ending=last)
+        self.closes[time.date()] = self.equity()

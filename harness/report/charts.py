@@ -8,7 +8,8 @@ from harness.report.plot import INK, Chart
 
 
 def charts(run: Run) -> dict[str, Chart]:
-    results, made = run.results, {}
+    results = run.results
+    made: dict[str, Chart] = {}
     if "forecasts" in results:
         made |= score_charts.charts(results)
     if "decisions" in results:

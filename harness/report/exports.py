@@ -22,9 +22,13 @@ def _inert(texts: Any) -> Any:
 
 
 def _stamps(times: Any) -> Any:
-    """Times in ISO form, as dates where none has a time of day."""
-    known = pd.DatetimeIndex(times.to_pandas())
-    return pa.array(known.astype(str), pa.string(), mask=known.isna())
+    """Times in ISO form, with no more digits than they need."""
+    stamps = pd.DatetimeIndex(times.to_pandas()).dropna()
+    if stamps.tz is None and stamps.is_normalized:
+        times = times.cast(pa.date32())
+    elif (stamps.as_unit("s") == stamps).all():
+        times = times.cast(pa.timestamp("s", times.type.tz))
+    return times.cast(pa.string())
 
 
 def _for_csv(column: Any) -> Any:

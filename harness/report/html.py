@@ -42,9 +42,8 @@ def _templates() -> Environment:
 
 def _plotly() -> Markup:
     """The library's script, found without importing the package."""
-    package = find_spec("plotly")
-    assert package and package.origin
-    return Markup((Path(package.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8"))
+    package = Path(str(getattr(find_spec("plotly"), "origin", ""))).parent
+    return Markup((package / "package_data" / "plotly.min.js").read_text("utf-8"))
 
 
 def _opening(results: Json) -> Json:

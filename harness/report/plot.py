@@ -15,7 +15,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 INK, GREY, PALE, GRID = "#1c2430", "#66707d", "#c3c9d1", "#eceef1"
 DIVERGING = [[0, "#eb9455"], [0.5, "#f7f7f5"], [1, "#5ba4d4"]]  # light enough to print figures on
-FONT = 'Inter, system-ui, -apple-system, "Segoe UI", "Helvetica Neue", Arial, sans-serif'
+FONT = 'Inter, -apple-system, "Segoe UI", "Helvetica Neue", Arial, sans-serif'
 MOST_POINTS = 3000
 MOST_LETTERS = 28
 # Plotly reads tags and entities in any text, %{...} as a template and, in a notebook, $...$ as TeX.
@@ -60,15 +60,16 @@ def thinned(curve: Floats) -> Ints:
 
 def axis(title: str = "", **more: Any) -> Json:
     lines = {"gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 1, "linecolor": PALE}
-    words = {"title": {"text": title, "font": {"size": 11.5}, "standoff": 8}, "tickfont": {"size": 11}}
-    return lines | words | {"automargin": True, "exponentformat": "B"} | more
+    ticks = {"ticks": "", "tickfont": {"size": 11}, "ticklabelstandoff": 4, "exponentformat": "B"}
+    words = {"title": {"text": title, "font": {"size": 11.5}, "standoff": 8}} if title else {}
+    return lines | ticks | words | {"automargin": True} | more
 
 
 def named_axis(names: Sequence[object], title: str = "", *, down: bool = False, most: int = 61) -> Json:
     """An axis of names at 0, 1, 2, ..., so that no name is ever read as a number or a date."""
     at = list(range(0, len(names), len(names) // (most + 1) + 1))
     ends = [-0.5, len(names) - 0.5]
-    ticks = {"tickvals": at, "ticktext": [label(names[k]) for k in at], "ticklabelstandoff": 6}
+    ticks = {"tickvals": at, "ticktext": [label(names[k]) for k in at]}
     return axis(title, **ticks, range=ends[::-1] if down else ends, showgrid=False, zeroline=False)
 
 
@@ -117,9 +118,10 @@ def whiskers(rows: Sequence[Json], key: str, colour: str) -> Json:
     return {"type": "data", "array": up, "arrayminus": down, "color": colour, "thickness": 1.4, "width": 3}
 
 
-def level_line(y: float, words: str) -> Json:
-    """A dotted, labelled line across a chart."""
-    text = {"text": words, "textposition": "end", "yanchor": "bottom", "font": {"size": 11, "color": GREY}}
+def level_line(y: float, words: str, among: Iterable[float | None]) -> Json:
+    """A dotted line across a chart. Above all the points, it has room for its label only below."""
+    side = "top" if all(y >= point for point in among if point is not None) else "bottom"
+    text = {"text": words, "textposition": "end", "yanchor": side, "font": {"size": 11, "color": GREY}}
     ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
     return {"type": "line", "line": {"color": GREY, "width": 1, "dash": "dot"}, "label": text} | ends
 
@@ -128,7 +130,11 @@ def heatmap(cells: Sequence[Sequence[Figure]], hover: list[list[str]], scale: st
     """Blue above zero and orange below, on a scale that is the same both ways."""
     z = [values(row) for row in cells]
     reach = max((abs(cell) for row in z for cell in row if cell), default=1.0)
-    bar = {"title": {"text": scale, "side": "right"}, "thickness": 9, "outlinewidth": 0}
+    bar = {
+        "title": {"text": scale, "side": "right", "font": {"size": 11.5}},
+        "thickness": 9,
+        "outlinewidth": 0,
+    }
     gap = 2 if max(len(z), len(z[0])) <= 30 else 0
     colours = {"colorscale": DIVERGING, "zmin": -reach, "zmax": reach, "colorbar": bar}
     return {

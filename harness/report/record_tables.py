@@ -35,7 +35,7 @@ def _scoring(results: Json) -> Table:
     rows = {
         "Primary score": f.SCORES[scores["primary"]],
         "Convention": scores["convention"],
-        "Log loss": f"Natural logarithm, clipped at {scores['clip']:g}; {f.counted(scores['clipped'], 'forecast')} clipped.",
+        "Log loss": f"Natural logarithm. The clip is {scores['clip']:g}; times used: {scores['clipped']:,}.",
         "Reference": scores["reference"]["name"],
     }
     periods = (
@@ -47,11 +47,10 @@ def _scoring(results: Json) -> Table:
         part = period["forecasts"]
         rows[label] = (
             f"{f.counted(part['cases'], 'case')} on {f.counted(part['dates'], 'date')}, of "
-            f"{part['coverage']['resolved']:,} resolved; {part['coverage']['no_reference']:,} had no reference."
+            f"{part['coverage']['resolved']:,} resolved;"
+            f" {part['coverage']['no_reference']:,} had no reference."
         )
-    rows["Overlap"] = (
-        f"An outcome spans {f.counted(scores['overlap'], 'scored date')}. Tests see one mean loss a date."
-    )
+    rows["Overlap"] = f"Tests take an outcome to span {f.counted(scores['overlap'], 'date')}."
     rows["Test size"] = f"{100 * scores['alpha']:.3g}%, two-sided"
     return facts("Scores and samples", rows)
 
@@ -84,11 +83,11 @@ def _accounting(settings: Json) -> Table:
             and f"A weight within {terms['no_trade_band']:g} of its target is left alone.",
         ),
         "Fill price": "Mid, plus or minus half the spread and the slippage. Costs come out of cash.",
-        "Carry": "Funding is paid at each settlement, by longs when positive. All equity earns the credit rate, actual/360."
+        "Carry": "Longs pay positive funding at each settlement. Equity earns interest, actual/360."
         if settings["market"]["instrument"] == "perpetual"
         else "Borrow and interest accrue from close to close, actual/360. Short proceeds earn no interest.",
         "Start and end": "Each period starts flat, and is closed out at its last close, with costs.",
-        "Delistings": "A held asset whose prices end is closed at its declared value, or else at its last price.",
+        "Delistings": "An asset whose prices end is closed at its declared value, else its last price.",
         "Ruin": "At zero equity or below, the account is closed out and stops.",
     }
     return facts("Accounting", rows)
@@ -142,13 +141,13 @@ def _identity(results: Json, record: Json) -> Table:
 
 
 def _settings(settings: Json) -> Table:
-    rows = {}
+    rows: dict[str, str] = {}
     for key, value in settings.items():
         if key == "models":
             rows |= {f"models.{name}": f.settings(terms) for name, terms in list(value.items())[:MOST_MODELS]}
         else:
             rows[key] = f.settings(value) if isinstance(value, dict) else f.setting(value)
-    return facts("The study, with its defaults", rows, "manifest.json has every setting in full.")
+    return facts("The study, with its defaults", rows, "Long lists are cut; manifest.json has them in full.")
 
 
 def tables(results: Json, record: Json) -> dict[str, Table]:

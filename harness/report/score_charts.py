@@ -2,10 +2,12 @@
 
 from math import ceil
 
+import numpy as np
+
 from harness.core.types import Json
 from harness.report import formats as f
 from harness.report import plot
-from harness.report.plot import BLUE, GREY, INK, ORANGE, PALE, Chart, axis, column, label, layout, values
+from harness.report.plot import GREY, INK, PALE, Chart, axis, column, label, layout, values
 from harness.report.score_tables import MOST_PAIRS, events, lead, shown_models
 
 PANELS_ACROSS, MOST_PANELS = 3, 6
@@ -44,7 +46,7 @@ def _decomposition(results: Json) -> Chart:
     bars = [
         {"type": "bar", "orientation": "h", "name": term.capitalize(), "marker": {"color": colour}}
         | {"x": column(models, term), "y": list(range(len(names))), "hovertemplate": "%{x:.6f}"}
-        for term, colour in (("discrimination", BLUE), ("miscalibration", ORANGE))
+        for term, colour in (("discrimination", GREY), ("miscalibration", PALE))
     ]
     x, y = axis("Part of the Brier score", exponentformat="none"), plot.named_axis(names, down=True)
     return Chart(
@@ -93,20 +95,21 @@ def _cumulative(results: Json) -> Chart:
 
 def _murphy(results: Json) -> Chart:
     scores = results["forecasts"]
-    curves = {name: scores["models"][name]["murphy_diagram"] for name in shown_models(results)[0]}
-    lines = _curves(results, {name: (c["threshold"], c["score"]) for name, c in curves.items()})
+    curves = {name: scores["models"][name]["murphy_diagram"]["score"] for name in shown_models(results)[0]}
     reference = scores["reference"]["murphy_diagram"]
-    lines.append(
-        plot.line("(reference)", reference["threshold"], values(reference["score"]), INK, 1.2, "dot")
+    # Forecasts of markets span a few percent, and at any other threshold all of them act alike.
+    apart = np.flatnonzero(np.ptp([reference["score"], *curves.values()], axis=0) > 1e-12)
+    shown = slice(max(apart[0] - 2, 0), apart[-1] + 3) if len(apart) else slice(None)
+    thresholds = reference["threshold"][shown]
+    lines = _curves(results, {name: (thresholds, curve[shown]) for name, curve in curves.items()})
+    lines.append(plot.line("(reference)", thresholds, values(reference["score"][shown]), INK, 1.2, "dot"))
+    note = f.sentence(
+        "The loss of someone who acts when the probability passes a threshold. Lower is better.",
+        len(thresholds) < len(reference["threshold"]) and "At the thresholds not shown, all curves agree.",
+        _in_grey(results),
     )
-    note = "The loss of someone who acts when the probability passes a threshold. Lower is better."
-    frame = layout(
-        axis("Threshold", range=[0, 1]),
-        axis("Mean elementary score", rangemode="tozero"),
-        320,
-        showlegend=True,
-    )
-    return Chart("Murphy diagram", f.sentence(note, _in_grey(results)), lines, frame)
+    frame = layout(axis("Threshold"), axis("Mean elementary score"), 320, showlegend=True)
+    return Chart("Murphy diagram", note, lines, frame)
 
 
 def _reach(bins: list[Json], *keys: str) -> list[float]:

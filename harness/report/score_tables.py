@@ -4,9 +4,9 @@ from math import isfinite
 
 from harness.core.types import Json
 from harness.report import formats as f
-from harness.report.table import MOST_MODELS, Table, capped, extremes
+from harness.report.table import MOST_MODELS, MOST_YEARS, Table, capped, extremes
 
-MOST_PAIRS = 15
+MOST_PAIRS, MOST_RANKS = 15, 6
 ANSWERS = {"yes": "better", "no": "worse", "inconclusive": "unclear", "insufficient_data": "untested"}
 
 
@@ -40,10 +40,11 @@ def cautions(scores: Json) -> list[str]:
         )
     if scores["rankings_differ"]:
         orders = "; ".join(
-            f"{f.SCORES[key]}: {f.listed(names, 6)}" for key, names in scores["rankings"].items()
+            f"{f.SCORES[key]}: {', '.join(names)}" for key, names in scores["rankings"].items()
         )
+        detail = f" ({orders})" if len(scores["models"]) <= MOST_RANKS else ""
         primary = f.SCORES[scores["primary"]]
-        found.append(f"The scores rank the models differently ({orders}). {primary}, as declared, decides.")
+        found.append(f"The scores rank the models differently{detail}. {primary}, as declared, decides.")
     return found
 
 
@@ -79,6 +80,25 @@ def leaderboard(results: Json) -> Table:
         cut,
     )
     return Table("Leaderboard", head, rows, note, marked=names.index(lead(results)))
+
+
+def _verdict_tests(results: Json) -> Table:
+    skill, scores = results["verdict_details"]["skill"], results["forecasts"]
+    rivals = {"against_reference": "The reference", "against_running_mean": "Its own running mean"}
+    rows = [
+        [
+            name,
+            f.difference(test["value"]),
+            f.interval(test, f.difference),
+            f.p_value(test["p_value"]),
+            ANSWERS[test["verdict"]],
+        ]
+        for key, name in rivals.items()
+        for test in [skill[key]]
+    ]
+    head = ["Against", "Loss saved", f"{f.level(scores['alpha'])} interval", "p", "Test"]
+    note = "A yes takes both: where the base rate has drifted, a mere constant beats the reference."
+    return Table(f"The skill verdict on {lead(results)}", head, rows, note)
 
 
 def _by_model(results: Json, title: str, head: list[str], rows: dict[str, list[str]], note: str) -> Table:
@@ -136,8 +156,13 @@ def _calibration(models: Json) -> Table:
     shown, cut = capped(rows, MOST_MODELS)
     terms = ["Slope", "p", "Calibration"]
     head = ["Model", "Linear intercept", *terms, "Logistic intercept", *terms]
-    note = "Mincer-Zarnowitz and logistic regressions of outcome on forecast. Calibrated is intercept 0, slope 1."
-    return Table("Calibration tests", head, shown, f.sentence(note, "No test can prove it.", cut))
+    note = "Mincer-Zarnowitz and logistic regressions. A calibrated model has intercept 0 and slope 1."
+    return Table(
+        "Calibration tests",
+        head,
+        shown,
+        f.sentence(note, "A test can reject calibration, but never prove it.", cut),
+    )
 
 
 def _reliability(name: str, scores: Json) -> Table:
@@ -189,27 +214,24 @@ def pairs(results: Json) -> Table:
 
 def _breakdown(name: str, scores: Json, key: str) -> Table:
     model, primary = scores["models"][name], scores["primary"]
+
+    def row(group: Json) -> list[str]:
+        losses = f.score(group[primary]), f.score(group["reference"])
+        return [str(group[key]), f.count(group["cases"]), *losses, f.skill(group["skill"])]
+
     groups = model[f"by_{key}"]
-    shown, cut = extremes(groups, "skill", model["assets_omitted"]) if key == "asset" else capped(groups, 60)
-    rows = [
-        [
-            str(row[key]),
-            f.count(row["cases"]),
-            f.score(row[primary]),
-            f.score(row["reference"]),
-            f.skill(row["skill"]),
-        ]
-        for row in (shown if len(groups) > 1 else [])
-    ]
-    return Table(
-        f"{name} by {key}", [key.capitalize(), "Cases", f.SCORES[primary], "Reference", "Skill"], rows, cut
+    rows = (
+        extremes(groups, "skill", row, model["assets_omitted"]) if key == "asset" else list(map(row, groups))
     )
+    head = [key.capitalize(), "Cases", f.SCORES[primary], "Reference", "Skill"]
+    return Table(f"{name} by {key}", head, *capped(rows if len(rows) > 1 else [], MOST_YEARS))
 
 
 def tables(results: Json) -> dict[str, Table]:
     scores, name = results["forecasts"], lead(results)
     models = {key: scores["models"][key] for key in shown_models(results)[0]}
-    return {
+    verdict = {"verdict_tests": _verdict_tests(results)} if "verdict_details" in results else {}
+    return verdict | {
         "leaderboard": leaderboard(results),
         "skills": _skills(results, models),
         "decomposition": _decomposition(results, models),

@@ -25,20 +25,21 @@ def _some(length: int, keep: list[int]) -> Ints:
     )
 
 
-def _grid(plan: Json, candidates: pd.DataFrame, searched: list[str]) -> Chart:
+def _grid(plan: Json, candidates: pd.DataFrame, searched: list[str]) -> Chart | None:
     """Two of the search's dimensions, cut through the plan: a best-of over the others would flatter."""
     chosen = {"model": plan["model"]} | {
         key: plan["rule"]["with"][key.removeprefix("with.")] for key in searched
     }
+    # The table has a setting as text unless all its values are numbers.
     is_plan = {
-        key: candidates[key].isin([value] if isinstance(value, int | float) else [str(value)])
+        key: candidates[key] == (value if candidates[key].dtype.kind in "bif" else str(value))
         for key, value in chosen.items()
     }
     across, down = [*searched, "model"][:2]
     fixed = [key for key in chosen if key not in (across, down)]
-    part = candidates[
-        np.logical_and.reduce([np.ones(len(candidates), bool), *(is_plan[key] for key in fixed)])
-    ]
+    part = candidates[pd.DataFrame(is_plan)[fixed].all(axis=1)]
+    if part.empty:  # the search is over Python objects, whose text does not identify the plan's
+        return None
     (y, rows), (x, columns) = (
         pd.factorize(part[key], sort=part[key].dtype.kind in "if") for key in (down, across)
     )
@@ -48,7 +49,8 @@ def _grid(plan: Json, candidates: pd.DataFrame, searched: list[str]) -> Chart:
     keep = [*ours, *(int(np.nan_to_num(sign * _sharpe(part), nan=-np.inf).argmax()) for sign in (1, -1))]
     shown_y, shown_x = _some(len(rows), y[keep].tolist()), _some(len(columns), x[keep].tolist())
     row_names, column_names = (
-        [f.setting(name) for name in names.tolist()] for names in (rows[shown_y], columns[shown_x])
+        [f"{name:.5g}" if isinstance(name, float) else str(name) for name in names.tolist()]
+        for names in (rows[shown_y], columns[shown_x])
     )
     texts = [[words[row, at] or f.ratio(sharpe[row, at]) for at in shown_x] for row in shown_y]
     hover = [
@@ -73,6 +75,7 @@ def _grid(plan: Json, candidates: pd.DataFrame, searched: list[str]) -> Chart:
     ]
     note = f.sentence(
         "The plan is outlined. A lone peak is likelier luck than a plateau is.",
+        np.isnan(sharpe).any() and "A blank cell never traded, or was ruined.",
         fixed and f"At the plan's {f.settings({key.removeprefix('with.'): chosen[key] for key in fixed})}.",
         len(shown_x) * len(shown_y) < sharpe.size and "Values are thinned, keeping the best and the worst.",
     )
@@ -92,7 +95,7 @@ def _candidates(selection: Json, candidates: pd.DataFrame) -> Chart:
     curve = plot.line("", (kept + 1).tolist(), values(ranked[kept].tolist()), BLUE)
     curve |= {"mode": "markers" if len(kept) <= 100 else "lines", "marker": {"color": BLUE, "size": 7}}
     luck = f.number(selection["deflated_sharpe"]["benchmark"])
-    shapes = [plot.level_line(luck, "best expected from luck")] if isfinite(luck) else []
+    shapes = [plot.level_line(luck, "best expected from luck", curve["y"])] if isfinite(luck) else []
     note = f.sentence(
         f"Luck is measured over the {f.counted(selection['trials'], 'trial')} on record.",
         len(ranked) < len(sharpe)
@@ -114,8 +117,13 @@ def _skill_against_profit(results: Json) -> Chart:
     colours = [BLUE if row["model"] == plan else GREY for row in best]
     points = plot.dots(column(skills, "value"), column(best, "sharpe"), colours, hover)
     names = [label(row["model"]) * (len(best) <= MOST_NAMED or row["model"] == plan) for row in best]
-    points |= {"mode": "markers+text", "text": names, "textposition": "top center", "cliponaxis": False}
-    points |= {"textfont": {"size": 11, "color": INK}, "error_x": plot.whiskers(skills, "value", plot.PALE)}
+    # Neighbours in height are named on opposite sides.
+    ranks = np.argsort(np.argsort([-f.number(row["sharpe"]) for row in best]))
+    sides = [f"{'bottom' if rank % 2 else 'top'} center" for rank in ranks]
+    points |= {"mode": "markers+text", "text": names, "textposition": sides, "cliponaxis": False}
+    points["textfont"] = {"size": 11, "color": INK}
+    if len(best) <= MOST_NAMED:
+        points["error_x"] = plot.whiskers(skills, "value", plot.PALE)
     note = f.sentence(
         "Both on development dates; the plan's model is blue. A model to the right of another but below it",
         "had the better score, and it did not pay.",
@@ -130,8 +138,9 @@ def _skill_against_profit(results: Json) -> Chart:
 def charts(results: Json, candidates: pd.DataFrame) -> dict[str, Chart]:
     made = {}
     sizes = {key: candidates[key].nunique() for key in candidates.columns if key.startswith("with.")}
-    if searched := sorted((key for key in sizes if sizes[key] > 1), key=lambda key: -sizes[key]):
-        made["grid"] = _grid(results["plan"], candidates, searched)
+    searched = sorted((key for key in sizes if sizes[key] > 1), key=lambda key: -sizes[key])
+    if searched and (grid := _grid(results["plan"], candidates, searched)):
+        made["grid"] = grid
     if np.isfinite(_sharpe(candidates)).any():
         if len(candidates) > 1:
             made["candidates"] = _candidates(results["selection"], candidates)

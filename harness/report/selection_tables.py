@@ -2,24 +2,29 @@
 
 from harness.core.types import Json
 from harness.report import formats as f
-from harness.report.table import MOST_MODELS, Table, capped, figures
+from harness.report.table import MOST_MODELS, Table, best_first, capped, figures
 from harness.report.trading_tables import unless_ruined
 
 MOST_CANDIDATES = 10
 
 
-def deflation(selection: Json) -> Table:
+def deflation(results: Json) -> Table:
+    selection, money = results["selection"], results.get("development", results)["decisions"]
     deflated = selection["deflated_sharpe"]
     years = f.number(deflated["minimum_track_record_years"])
     rows = {
         "Candidates in this search": f.count(selection["candidates"]),
         "Trials on record": f.count(selection["trials"]),
         "Of them, declared from outside": f.count(selection["outside_trials"]),
-        "Development Sharpe ratio of the plan": f.ratio(deflated["sharpe"]),
+        "Development Sharpe ratio of the plan": unless_ruined(money, f.ratio(deflated["sharpe"])),
         "Best Sharpe ratio expected from luck": f.ratio(deflated["benchmark"]),
-        "Deflated Sharpe ratio, a probability": f.probability(deflated["probability"]),
-        "The same, ignoring the search": f.probability(deflated["undeflated_probability"]),
-        "Years of data needed to beat luck": "never" if years == float("inf") else f.ratio(years),
+        "Deflated Sharpe ratio, a probability": unless_ruined(money, f.probability(deflated["probability"])),
+        "The same, ignoring the search": unless_ruined(
+            money, f.probability(deflated["undeflated_probability"])
+        ),
+        "Years of record needed to rule out luck": "never"
+        if money["ruin"] or years == float("inf")
+        else f.ratio(years),
     }
     note = "The deflated ratio is the confidence that the plan beats the best of as many lucky trials."
     if "overfitting_probability" in selection:
@@ -39,10 +44,12 @@ def development_against_holdout(results: Json) -> Table:
         excess = money["excess_return"]
         return {
             f"{f.SCORES[primary]} skill": f.skill(skill["value"]),
-            "Its interval": f.interval(skill, f.skill),
+            "Interval of the skill": f.interval(skill, f.skill),
             "Mean return over cash, a year": unless_ruined(money, f.change(excess["value"])),
             "Sharpe ratio": unless_ruined(money, f.ratio(money["sharpe"])),
-            "Its interval ": unless_ruined(money, f.interval(money["sharpe_interval"], f.ratio)),
+            "Interval of the Sharpe ratio": unless_ruined(
+                money, f.interval(money["sharpe_interval"], f.ratio)
+            ),
             "Largest drawdown": f.percent(money["max_drawdown"]),
             "Turnover, times equity a year": f.ratio(money["turnover"]),
             "Mean gross exposure": f.percent(money["exposure"]["gross"]),
@@ -75,6 +82,7 @@ def _trials(results: Json, title: str, trials: list[Json], note: str) -> Table:
     chosen = plan["model"], plan["rule"]["with"]
     marked = next((at for at, trial in enumerate(trials) if (trial["model"], trial["with"]) == chosen), None)
     head = ["Model", "Settings", "Sharpe", "Net P&L"]
+    note = f.sentence(note, 0 < len(varied) < len(plan["rule"]["with"]) and "Other settings are the plan's.")
     return Table(title, head, rows if len(rows) > 1 else [], note, words=2, marked=marked)
 
 
@@ -87,12 +95,9 @@ def top(results: Json, most: int = MOST_CANDIDATES) -> Table:
 
 def tables(results: Json) -> dict[str, Table]:
     selection = results["selection"]
-    made = {"deflation": deflation(selection), "top": top(results)}
+    made = {"deflation": deflation(results), "top": top(results)}
     if selection["candidates"] > len(selection["best_by_model"]):
-        ranked = sorted(
-            selection["best_by_model"], key=lambda row: (row["sharpe"] is None, -f.number(row["sharpe"] or 0))
-        )
-        best, cut = capped(ranked, MOST_MODELS)
+        best, cut = capped(best_first(selection["best_by_model"], "sharpe"), MOST_MODELS)
         made["best_by_model"] = _trials(
             results, "Each model's best", list(best), f.sentence("On development dates.", cut)
         )

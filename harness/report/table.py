@@ -1,6 +1,6 @@
 """A table of finished text, which the terminal and the HTML report each lay out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from harness.report.formats import number
 
 Row = TypeVar("Row")
 MOST_MODELS = 60
+MOST_YEARS = 60
 MOST_ROWS = 20
 
 
@@ -43,10 +44,16 @@ def capped(rows: Sequence[Row], most: int = MOST_ROWS) -> tuple[Sequence[Row], s
     return rows[:most], note if len(rows) > most else ""
 
 
-def extremes(rows: Sequence[Json], key: str, omitted: int = 0) -> tuple[list[Json], str]:
-    """Rows from best to worst, less the middle of a long list. `omitted` are gone from it already."""
-    ordered = sorted(rows, key=lambda row: (row[key] is None, -number(row[key] or 0)))
-    if len(rows) <= MOST_ROWS:
-        return ordered, ""
-    half = MOST_ROWS // 2
-    return ordered[:half] + ordered[-half:], f"The best {half} and worst {half} of {len(rows) + omitted:,}."
+def extremes(
+    groups: Sequence[Json], key: str, row: Callable[[Json], list[str]], omitted: int = 0
+) -> list[list[str]]:
+    """Rows from best to worst, the middle of a long list folded into one. `omitted` are gone already."""
+    ordered = best_first(groups, key)
+    if len(groups) <= MOST_ROWS:
+        return list(map(row, ordered))
+    best, worst = (list(map(row, end)) for end in (ordered[: MOST_ROWS // 2], ordered[-MOST_ROWS // 2 :]))
+    return [*best, [f"({len(groups) + omitted - MOST_ROWS:,} between)", *[""] * (len(best[0]) - 1)], *worst]
+
+
+def best_first(groups: Sequence[Json], key: str) -> list[Json]:
+    return sorted(groups, key=lambda group: (group[key] is None, -number(group[key] or 0)))

@@ -103,7 +103,7 @@ def _trading(console: Console, results: Json) -> None:
     _table(console, trading_tables.gross_to_net(money))
     if results["command"] == "backtest":
         _table(console, selection_tables.top(results, 5))
-        _table(console, selection_tables.deflation(results["selection"]))
+        _table(console, selection_tables.deflation(results))
 
 
 def show_results(console: Console, results: Json) -> None:
@@ -123,8 +123,9 @@ def show_results(console: Console, results: Json) -> None:
         _say(console, verdict.sentence, lead="  ")
 
 
-def _time(stamp: str | None) -> str:
-    return (stamp or f.UNDEFINED).removesuffix("T00:00:00").replace("T", " ")
+def _covers(read: Json) -> str:
+    ends = (read[end] or f.UNDEFINED for end in ("first", "last"))
+    return " to ".join(end.removesuffix("T00:00:00").replace("T", " ") for end in ends)
 
 
 def _asset(asset: Json) -> str:
@@ -132,7 +133,7 @@ def _asset(asset: Json) -> str:
         part
         for part in (
             f.sentence(f.counted(asset["bars"], "bar"), asset.get("bar_size") and f"of {asset['bar_size']}"),
-            f"{_time(asset['first'])} to {_time(asset['last'])}",
+            _covers(asset),
             f"from {f.exact(asset['first_close'])} to {f.exact(asset['last_close'])}",
             asset.get("gaps") and f"{f.counted(asset['gaps'], 'gap')}, the longest {asset['longest_gap']}",
             asset.get("blank") and f"{asset['blank']:,} blank",
@@ -171,7 +172,7 @@ def show_check(console: Console, report: Json) -> None:
         name: f"{f.span(p)}, {f.counted(p['bars'], 'bar')}" for name, p in report.get("periods", {}).items()
     }
     forecasts = {
-        name: f"{f.counted(read['forecasts'], 'forecast')}, {_time(read['first'])} to {_time(read['last'])}"
+        name: f"{f.counted(read['forecasts'], 'forecast')}, {_covers(read)}"
         + "".join(
             f"; {count:,} left out ({why.replace('_', ' ')})"
             for why, count in read["left_out"].items()
@@ -180,7 +181,7 @@ def show_check(console: Console, report: Json) -> None:
         for name, read in report.get("forecasts", {}).items()
     }
     rates = {
-        key: f"{f.counted(read['rates'], 'rate')}, {_time(read['first'])} to {_time(read['last'])}; mean {f.number(read['mean']):.4g}"
+        key: f"{f.counted(read['rates'], 'rate')}, {_covers(read)}; mean {f.number(read['mean']):.4g}"
         for key, read in report.get("rates", {}).items()
     }
     outcomes = {"Resolved": f.count(report["outcomes"])} if "outcomes" in report else {}
@@ -201,7 +202,7 @@ def show_ledger(console: Console, listing: Json, *, trials: bool) -> None:
     _say(console, f"Ledger {listing['ledger']}", "bold")
     _say(
         console,
-        f"{f.counted(len(listing['runs']), 'run')} and {f.counted(listing['trials'], 'distinct trial')} on record.",
+        f"{f.counted(len(listing['runs']), 'run')}, {f.counted(listing['trials'], 'distinct trial')}.",
     )
     for run in listing["runs"]:
         held, new = run["holdout"], run["new_trials"]

@@ -9,10 +9,11 @@ from harness.core.types import Floats, Json
 from harness.report import formats as f
 from harness.report import plot
 from harness.report.plot import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, axis, column, layout, values
-from harness.report.trading_tables import BENCHMARKS, NO_INTEREST, bucket, steps
+from harness.report.trading_tables import BENCHMARKS, NO_INTEREST, bucket, sharpe, steps
 
 STYLES = {"buy_and_hold": ORANGE, "reference_rule": GREEN}
 LOG_SCALE_BEYOND = 20
+DAY_MS = 86_400_000
 
 
 def _over_time(
@@ -24,6 +25,12 @@ def _over_time(
 
 def _dates(daily: pd.DataFrame) -> list[str]:
     return list(np.datetime_as_string(daily["date"].to_numpy(), "D").tolist())
+
+
+def _calendar(dates: list[str]) -> Json:
+    """Left to itself, Plotly marks hours between a few days."""
+    days = (np.datetime64(dates[-1]) - np.datetime64(dates[0])).astype(int)
+    return axis(hoverformat="%Y-%m-%d") | ({"dtick": DAY_MS} if days <= 8 else {})
 
 
 def equity(title: str, part: Json, daily: pd.DataFrame, height: int) -> Chart:
@@ -51,14 +58,13 @@ def equity(title: str, part: Json, daily: pd.DataFrame, height: int) -> Chart:
     y = axis(
         f"Equity, {plot.label(money['currency'])}{', log scale' * log}", domain=[0.32, 1], hoverformat=",.7~r"
     )
-    frame = layout(
-        axis(anchor="y2", hoverformat="%Y-%m-%d"), y | {"type": "log" if log else "linear"}, height
-    )
+    frame = layout(_calendar(dates) | {"anchor": "y2"}, y | {"type": "log" if log else "linear"}, height)
     frame |= {"showlegend": True, "hovermode": "x unified"}
-    frame["yaxis2"] = axis("Drawdown", domain=[0, 0.27], tickformat=".1~%", hoverformat=".1%", nticks=4)
+    frame["yaxis2"] = axis("Drawdown", domain=[0, 0.27], tickformat=".4~%", hoverformat=".1%", nticks=4)
     frame["legend"]["traceorder"] = "reversed"
     note = f.sentence(
-        f"{f.span(part['period'])}, after every cost. The rule on the reference is the same rule with no model.",
+        f"{f.span(part['period'])}, after every cost.",
+        "The rule on the reference is the same rule, fed the reference forecast.",
         money["ruin"] and f"Every curve stops at the rule's ruin, on {money['ruin']}.",
     )
     return Chart(title, note, data, frame)
@@ -73,7 +79,7 @@ def _bars(heights: list[float | None], texts: list[str]) -> Json:
         "cliponaxis": False,
     }
     bars = {"type": "bar", "x": list(range(len(heights))), "y": heights, "marker": {"color": colours}}
-    return bars | words | {"hoverinfo": "text", "width": 0.62}
+    return bars | words | {"hoverinfo": "text", "width": min(0.62, 0.14 * len(heights))}
 
 
 def _waterfall(money: Json) -> Chart:
@@ -104,7 +110,7 @@ def _exposure(daily: pd.DataFrame) -> Chart:
     for trace in data:
         trace["line"]["shape"] = "hv"
     y = axis("Of equity", tickformat=".0%", hoverformat=".1%", rangemode="tozero")
-    frame = layout(axis(hoverformat="%Y-%m-%d"), y, 230, showlegend=True, hovermode="x unified")
+    frame = layout(_calendar(dates), y, 230, showlegend=True, hovermode="x unified")
     note = f.sentence("At each day's close.", len(kinds) == 1 and "Net exposure equals gross.")
     return Chart("Exposure over time", note, data, frame)
 
@@ -112,31 +118,33 @@ def _exposure(daily: pd.DataFrame) -> Chart:
 def _by_year(money: Json) -> Chart:
     years = money["by_year"]
     bars = _bars(column(years, "return"), [f.change(row["return"]) for row in years])
-    frame = layout(plot.named_axis([row["year"] for row in years], most=12), axis(tickformat=".1~%"), 240)
+    frame = layout(plot.named_axis([row["year"] for row in years], most=12), axis(tickformat=".4~%"), 240)
     return Chart("Net return by year", "The first and last years may be partial.", [bars], frame)
 
 
-def _by_probability(money: Json) -> Chart:
+def _by_probability(money: Json, categories: list[str]) -> Chart:
     buckets, amount = money["by_probability"], f.money_for(money["capital"])
     bars = _bars(column(buckets, "net_pnl"), [amount(row["net_pnl"]) for row in buckets])
     x = plot.named_axis([bucket(row) for row in buckets], "Forecast behind the position")
     frame = layout(x, axis(plot.label(money["currency"])), 240)
-    return Chart(
-        "Net P&L by probability", f"Buckets are quantiles of the forecasts. {NO_INTEREST}", [bars], frame
+    note = f.sentence(
+        "Buckets are quantiles of the forecasts.",
+        categories and "The probability is that of the rule's category, or else of the last.",
+        NO_INTEREST,
     )
+    return Chart("Net P&L by probability", note, [bars], frame)
 
 
 def _stress(money: Json, rows: list[Json], key: str, x: Json, stated: int) -> tuple[list[Json], Json]:
     """Net return as one term worsens. Row `stated` is the study's own."""
     hover = [
-        f"{f.exact(row[key])}: return {f.change(row['total_return'])}, Sharpe {f.ratio(row['sharpe'])}"
-        for row in rows
+        f"{f.exact(row[key])}: return {f.change(row['total_return'])}, Sharpe {sharpe(row)}" for row in rows
     ]
     points = plot.dots(column(rows, key), column(rows, "total_return"), BLUE, hover)
     points |= {"mode": "lines+markers", "line": {"color": BLUE, "width": 1.5}}
-    points["marker"]["size"] = [11 if at == stated else 5 for at in range(len(rows))]
-    y = axis("Net return, whole period", tickformat=".1~%", rangemode="tozero")
-    cash = plot.level_line(money["cash_pnl"] / money["capital"], "cash")
+    points["marker"] |= {"size": [12 if at == stated else 6 for at in range(len(rows))], "opacity": 1}
+    y = axis("Net return, whole period", tickformat=".4~%", rangemode="tozero")
+    cash = plot.level_line(money["cash_pnl"] / money["capital"], "cash", points["y"])
     return [points], layout(x | {"zeroline": False}, y, 240, shapes=[cash])
 
 
@@ -160,10 +168,11 @@ def _robustness(money: Json) -> dict[str, Chart]:
 
 def charts(results: Json, daily: pd.DataFrame) -> dict[str, Chart]:
     money = results["decisions"]
+    exposure = {"exposure": _exposure(daily)} if len(daily) > 1 else {}
     return {
         "equity": equity("Equity and drawdown", results, daily, 430),
         "waterfall": _waterfall(money),
-        "exposure": _exposure(daily),
+        **exposure,
         "by_year": _by_year(money),
-        "by_probability": _by_probability(money),
+        "by_probability": _by_probability(money, results["event"]["categories"]),
     } | _robustness(money)

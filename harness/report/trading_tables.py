@@ -1,10 +1,10 @@
 """The tables of the trading result. No score appears here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from harness.core.types import Json
 from harness.report import formats as f
-from harness.report.table import Table, capped, extremes, figures
+from harness.report.table import MOST_YEARS, Table, capped, extremes, figures
 
 BENCHMARKS = {"buy_and_hold": "Buy and hold", "reference_rule": "Rule on the reference"}
 CONTROLS = {
@@ -22,6 +22,7 @@ LIMITS = {
     "band": "No-trade band",
     "liquidations": "Liquidations",
 }
+AMOUNTS = ("gross_pnl", "costs", "net_pnl")
 NO_INTEREST = "Interest belongs to no position and is left out."
 
 
@@ -30,18 +31,21 @@ def unless_ruined(money: Json, text: str) -> str:
     return "ruined" if money["ruin"] else text
 
 
+def sharpe(run: Json, earned: str = "total_return") -> str:
+    return "ruined" if f.number(run[earned]) <= -1 else f.ratio(run["sharpe"])
+
+
 def comparison(money: Json) -> Table:
     amount = f.money_for(money["capital"])
 
     def row(name: str, run: Json | None) -> list[str]:
         if run is None:
             return [name, *[f.UNDEFINED] * 4]
-        sharpe = "ruined" if f.number(run["total_return"]) <= -1 else f.ratio(run["sharpe"])
         return [
             name,
             amount(run["net_pnl"]),
             f.change(run["total_return"]),
-            sharpe,
+            sharpe(run),
             f.percent(run["max_drawdown"]),
         ]
 
@@ -86,7 +90,8 @@ def _returns(money: Json, alpha: float) -> Table:
         ["Volatility, a year", f.percent(money["volatility"]), ""],
         ["Largest drawdown", f.percent(money["max_drawdown"]), ""],
         ["Cash rate", f.rate(money["cash_rate"]), ""],
-        ["Days, and those behind cash", f"{money['days']:,} / {money['losing_days']:,}", ""],
+        ["Days", f.count(money["days"]), ""],
+        ["Days behind cash", f.count(money["losing_days"]), ""],
     ]
     note = f"From daily returns, flat days included, at {f.count(money['periods_per_year'])} days a year."
     return Table("Return and risk", ["", "Figure", interval], rows, note)
@@ -134,35 +139,34 @@ def _attribution(results: Json) -> Table:
 
 
 def _by_year(money: Json) -> Table:
-    amount, (years, cut) = f.money_for(money["capital"]), capped(money["by_year"], 60)
+    amount, (years, cut) = f.money_for(money["capital"]), capped(money["by_year"], MOST_YEARS)
     rows = [
         [
             str(row["year"]),
             f.count(row["days"]),
-            *(amount(row[key]) for key in ("gross_pnl", "costs", "net_pnl")),
+            *(amount(row[key]) for key in AMOUNTS),
             f.change(row["return"]),
-            "ruined" if f.number(row["return"]) <= -1 else f.ratio(row["sharpe"]),
+            sharpe(row, "return"),
         ]
         for row in years
     ]
     head = ["Year", "Days", "Gross", "Costs", "Net", "Return", "Sharpe"]
-    return Table("By year", head, rows, f.sentence("Costs are less interest earned.", cut))
+    return Table("By year", head, rows, f.sentence("Costs are net of interest earned.", cut))
 
 
 def bucket(row: Json) -> str:
     return f"{f.probability(row['low'])} to {f.probability(row['high'])}"
 
 
-def _split(
-    money: Json, by: str, groups: Sequence[Json], label: Callable[[Json], str], note: str = ""
-) -> Table:
-    amount = f.money_for(money["capital"])
-    rows = [
-        [label(row), f.count(row["bars"]), *(amount(row[key]) for key in ("gross_pnl", "costs", "net_pnl"))]
-        for row in groups
-    ]
+def _split(money: Json, by: str, label: Callable[[Json], str]) -> Table:
+    amount, groups = f.money_for(money["capital"]), money[f"by_{by}"]
+
+    def row(group: Json) -> list[str]:
+        return [label(group), f.count(group["bars"]), *(amount(group[key]) for key in AMOUNTS)]
+
+    rows = extremes(groups, "net_pnl", row) if by == "asset" else list(map(row, groups))
     head = [by.capitalize(), "Bars held", "Gross", "Costs", "Net"]
-    return Table(f"By {by}", head, rows, f.sentence(note, NO_INTEREST))
+    return Table(f"By {by}", head, rows if len(rows) > 1 else [], NO_INTEREST)
 
 
 def break_even(money: Json) -> str:
@@ -190,7 +194,6 @@ def _delistings(money: Json) -> Table:
 
 def tables(results: Json, alpha: float) -> dict[str, Table]:
     money = results["decisions"]
-    assets, cut = extremes(money["by_asset"], "net_pnl")
     made = {
         "comparison": comparison(money),
         "returns": _returns(money, alpha),
@@ -199,11 +202,9 @@ def tables(results: Json, alpha: float) -> dict[str, Table]:
         "exposure": _exposure(money),
         "limits": _limits(money),
         "pnl_by_year": _by_year(money),
-        "pnl_by_probability": _split(money, "probability", money["by_probability"], bucket),
-        "pnl_by_side": _split(money, "side", money["by_side"], lambda row: row["side"].capitalize()),
-        "pnl_by_asset": _split(
-            money, "asset", assets if len(assets) > 1 else [], lambda row: row["asset"], cut
-        ),
+        "pnl_by_probability": _split(money, "probability", bucket),
+        "pnl_by_side": _split(money, "side", lambda row: row["side"].capitalize()),
+        "pnl_by_asset": _split(money, "asset", lambda row: row["asset"]),
         "delistings": _delistings(money),
     }
     return made | ({"attribution": _attribution(results)} if "verdict_details" in results else {})

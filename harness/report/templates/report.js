@@ -18,7 +18,8 @@ function drawAll() {
 
 function fit() {
   for (const box of boxes) {
-    if (box.layout && box.layout.width !== box.clientWidth) Plotly.relayout(box, { width: box.clientWidth });
+    const width = box.clientWidth; // zero while the page is hidden
+    if (width && box.layout && box.layout.width !== width) Plotly.relayout(box, { width });
   }
 }
 

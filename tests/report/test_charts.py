@@ -1,0 +1,77 @@
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.report import plot, selection_charts
+from harness.report.charts import charts
+
+
+def test_thinning_keeps_the_ends_and_every_spike():
+    curve = np.random.default_rng(0).normal(size=1_000_003)
+    curve[[17, 500_001, 999_999]] = 50, -50, 40
+    curve[2000:9000] = np.nan
+    kept = plot.thinned(curve)
+    assert len(kept) <= plot.MOST_POINTS + 2
+    assert {0, 17, 500_001, 999_999, len(curve) - 1} <= set(kept.tolist())
+
+
+def test_equity_runs_from_the_capital_to_the_final_figure(run):
+    money = run().results["decisions"]
+    *_, equity, drawdown = charts(run())["equity"].data
+    assert [equity["y"][0], equity["y"][-1]] == pytest.approx([money["capital"], money["final_equity"]])
+    assert min(drawdown["y"]) == pytest.approx(money["max_drawdown"])
+
+
+def test_the_waterfall_lands_on_the_net_result(run):
+    (bars,) = charts(run())["waterfall"].data
+    assert bars["base"][-2] + bars["y"][-2] == pytest.approx(run().results["decisions"]["net_pnl"], abs=0.1)
+
+
+def test_skill_is_drawn_with_its_own_interval(run):
+    scores = run().results["forecasts"]
+    skill = scores["models"][scores["best"]]["skills"]["brier"]
+    (dots,) = charts(run())["skill"].data
+    x, bars = dots["x"][0], dots["error_x"]
+    assert [x - bars["arrayminus"][0], x + bars["array"][0]] == pytest.approx([skill["low"], skill["high"]])
+
+
+def test_skill_is_set_against_profit_on_the_same_dates(run):
+    early = run().results["development"]["forecasts"]["models"]
+    (dots,) = charts(run())["skill_against_profit"].data
+    assert dots["x"] == pytest.approx([model["skills"]["brier"]["value"] for model in early.values()])
+
+
+def test_the_better_model_of_a_pair_is_blue_in_its_row(table_run):
+    (cells,) = charts(table_run)["pairwise"].data
+    assert table_run.results["forecasts"]["best"] == "right"
+    assert all(cell > 0 for cell in cells["z"][0][1:])
+
+
+def outlined(chart):
+    (box,) = chart.layout["shapes"]
+    return chart.data[0]["z"][round(box["y0"] + 0.5)][round(box["x0"] + 0.5)]
+
+
+def test_the_grid_is_a_cut_through_the_plan(run):
+    searched = run("grid", "backtest")
+    plan, table = searched.results["plan"]["rule"]["with"], searched.tables["candidates"]()
+    cut = table[table["with.short_below"] == str(plan["short_below"])]
+    expected = cut.pivot_table("sharpe", "with.size", "with.long_above").to_numpy()
+    grid = charts(searched)["grid"]
+    np.testing.assert_allclose(grid.data[0]["z"], expected, rtol=1e-6)
+    assert outlined(grid) == pytest.approx(searched.results["decisions"]["sharpe"])
+
+
+def test_a_hundred_thousand_candidates_stay_small_and_keep_their_extremes():
+    table = pd.DataFrame(product(range(400), range(250)), columns=["with.a", "with.b"])
+    table = table.assign(model="m", sharpe=np.random.default_rng(0).normal(size=len(table)), ruined=False)
+    table.loc[[12_345, 54_321], "sharpe"] = 9.0, -9.0
+    plan = {"model": "m", "rule": {"with": {"a": 12_345 // 250, "b": 12_345 % 250}}}
+    selection = {"trials": len(table), "deflated_sharpe": {"benchmark": 4.0}}
+    made = selection_charts.charts({"plan": plan, "selection": selection}, table)
+    assert len(json.dumps([chart.data for chart in made.values()])) < 300_000
+    assert outlined(made["grid"]) == 9
+    assert np.min(made["grid"].data[0]["z"]) == made["candidates"].data[0]["y"][-1] == -9

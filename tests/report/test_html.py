@@ -1,0 +1,154 @@
+import copy
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from bs4 import BeautifulSoup
+
+import harness
+from harness.report import html
+from harness.report.charts import charts, figures
+from tests import support
+
+
+@pytest.fixture(autouse=True)
+def without_the_library(monkeypatch):
+    """Its megabytes only slow the parser. The browser test has it."""
+    monkeypatch.setattr(html, "_plotly", str)
+
+
+def page(run):
+    return BeautifulSoup(html.render(run), "html.parser")
+
+
+def table(soup, title):
+    """Rows by their first cell."""
+    rows = soup.find("h4", string=title).find_next("tbody").find_all("tr")
+    cells = [[cell.text.replace("\N{MINUS SIGN}", "-") for cell in row.find_all("td")] for row in rows]
+    return {row[0]: row[1:] for row in cells}
+
+
+def edited(run):
+    return replace(run, results=copy.deepcopy(run.results))
+
+
+@pytest.mark.parametrize(
+    ("command", "sections"),
+    [
+        ("validate", ["summary", "forecasts", "trading", "selection", "record"]),
+        ("backtest", ["summary", "trading", "selection", "record"]),
+        ("score", ["summary", "forecasts", "record"]),
+    ],
+)
+def test_each_command_writes_its_own_parts(run, command, sections):
+    soup = page(run("panel", command))
+    assert [section["id"] for section in soup.find_all("section")] == sections
+    assert [link["href"] for link in soup.select("nav a")] == [f"#{name}" for name in sections]
+
+
+def test_scores_and_money_stand_apart(run):
+    soup = page(run())
+    scores, money = (soup.find(id=name).text for name in ("forecasts", "trading"))
+    assert ("Brier" in scores, "P&L" in scores, "Sharpe" in scores) == (True, False, False)
+    assert ("Brier" in money, "P&L" in money, "Sharpe" in money) == (False, True, True)
+
+
+def test_the_tables_hold_the_results(run):
+    soup, results = page(run()), run().results
+    money, scores = results["decisions"], results["forecasts"]
+    steps = table(soup, "Gross to net")
+    assert steps["Net P&L"][0] == f"{money['net_pnl']:,.0f}"
+    assert steps["Slippage"][0] == f"-{money['costs']['slippage']:,.0f}"
+    for name, model in scores["models"].items():
+        skill = model["skills"]["brier"]
+        assert table(soup, "Leaderboard")[name][:3] == [
+            f"{model['brier']:.6f}",
+            f"{skill['value']:+.4f}",
+            f"{skill['low']:+.4f} to {skill['high']:+.4f}",
+        ]
+    sharpes = [f"{part['decisions']['sharpe']:.2f}" for part in (results["development"], results)]
+    assert table(soup, "Development against held-out")["Sharpe ratio"] == sharpes
+
+
+def test_the_first_screen_has_the_verdicts_the_look_and_every_warning():
+    market = {"prices": {"sample": "simulated", "start": "2010-01-04", "bars": 1040}}
+    keys = support.keys(market=market, validation={"probe": False})
+    rule = {"rule": {"use": "threshold", "with": {"long_above": 0.51}}}
+    harness.Study(**keys).validate(jobs=1)
+    run = harness.Study(**keys | {"decision": rule}).validate(jobs=1, reuse_holdout="a <b>bug</b>")._run
+    soup = page(run)
+    first = soup.find(id="summary")
+    warnings = [found["message"] for found in run.results["findings"] if found["severity"] == "warning"]
+    assert [item.text for item in first.select(".alerts li")] == warnings
+    assert "a <b>bug</b>" in warnings[0]
+    assert [stamp.text for stamp in first.select(".caution")] == [
+        "Simulated market",
+        "Look 2 at the held-out dates",
+    ]
+    for card, detail in zip(first.find_all("article"), run.results["verdict_details"].values(), strict=True):
+        assert card.select_one(".sentence").text == detail["sentence"]
+    assert first.select_one(".interval").text.startswith("97.5% interval")
+    assert table(soup, "Look-ahead")["momentum"][-1] == "taken on trust"
+
+
+@pytest.mark.parametrize("study", ["never_trades", "ruin", "five_bars", "bands"])
+def test_a_degenerate_run_has_a_whole_report(run, study):
+    soup = page(run(study))
+    assert sorted(box["data-chart"] for box in soup.select(".chart")) == sorted(charts(run(study)))
+    assert not {"None", "nan", "+nan%"} & set(soup.main.get_text(" ").split())
+
+
+def test_a_ruined_account_shows_no_flattering_average(run):
+    ruined = edited(run("ruin"))
+    assert ruined.results["decisions"]["ruin"]
+    ruined.results["decisions"]["sharpe"] = 7.77
+    ruined.results["verdict_details"]["profit"] |= {"value": 7.77, "low": 1.0, "high": 9.0}
+    text = page(ruined).main.text
+    assert "7.77" not in text
+    assert "777.0%" not in text
+
+
+def test_too_little_data_says_how_much_is_needed(run):
+    more = run("five_bars").results["forecasts"]["sufficient"]["more_dates"]
+    assert f"about {more} more dates" in page(run("five_bars")).select_one("#forecasts .alerts").text
+
+
+def test_a_benchmark_without_a_rate_has_no_figure(run):
+    lacking = edited(run())
+    lacking.results["decisions"]["benchmarks"]["buy_and_hold"] = None
+    assert table(page(lacking), "Beside the benchmarks")["Buy and hold"] == ["n/a"] * 4
+
+
+def test_a_scored_table_with_infinite_losses_and_a_rejected_model(table_run):
+    soup = page(table_run)
+    assert {"inf", "<1/1000", "worse"} <= set(table(soup, "Leaderboard")["wrong"])
+    assert "The first 15 of 21 rows" in soup.text
+
+
+def test_the_summary_is_a_small_fragment_with_no_script(run, names):
+    fragment = html.summary(run().results)
+    soup = BeautifulSoup(fragment, "html.parser")
+    assert len(fragment) < 20_000
+    assert not soup.find("script")
+    assert set(names) <= table(soup, "Leaderboard").keys()
+
+
+def test_every_figure_is_valid_plotly(run, table_run):
+    for finished in (run(), table_run):
+        made = figures(finished)
+        assert {name: len(figure.data) for name, figure in made.items()} == {
+            name: len(chart.data) for name, chart in charts(finished).items()
+        }
+
+
+def test_rendering_does_not_import_plotly():
+    code = "import sys; from harness.report import html; html._plotly(); sys.exit('plotly' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=support.ROOT, check=False).returncode == 0
+
+
+def test_the_manual_names_every_figure_table_and_column(run, table_run):
+    manual = (support.ROOT / "docs" / "report.md").read_text(encoding="utf-8")
+    names = {*charts(run()), *charts(table_run), *run().tables}
+    names |= {column for make in run().tables.values() for column in make() if not set(column) & set(":.")}
+    assert {name for name in names if f"`{name}`" not in manual} == set()

@@ -18,6 +18,7 @@ from harness.inputs.check import check_file
 from harness.inputs.score_table import read_score_table
 from harness.inputs.settings import PriceSource
 from harness.pipeline import checks, commands, reproduction, table
+from harness.pipeline.job import Job
 from harness.pipeline.prepare import prepare
 from harness.pipeline.run import Run
 from harness.report import folder
@@ -71,23 +72,23 @@ class Study:
 
     def score(self, **options: Unpack[Options]) -> Result:
         """Stage 1 on development dates."""
-        with self._job(options, trading=False) as job:
+        with self._job("score", options) as job:
             return _finish(commands.score(job), options)
 
     def backtest(self, **options: Unpack[Options]) -> Result:
         """Stage 2 on development dates: every model with every rule candidate."""
-        with self._job(options, trading=True) as job:
+        with self._job("backtest", options) as job:
             return _finish(commands.backtest(job), options)
 
     def validate(self, *, reuse_holdout: str | None = None, **options: Unpack[Options]) -> Result:
         """Choose on development dates, then open the held-out dates, on record, and give the verdicts."""
         if reuse_holdout is not None and not (isinstance(reuse_holdout, str) and reuse_holdout.strip()):
             raise InputError("Reusing held-out dates needs a reason in words. It is printed on the report.")
-        with self._job(options, trading=True) as job:
-            opening, hashed = commands.opening_of(job.inputs, reuse_holdout)
+        with self._job("validate", options) as job:
+            opening = commands.opening_of(job.inputs, reuse_holdout)
             assert isinstance(job.ledger, Ledger)
             job.ledger.check(opening)
-            return _finish(commands.validate(job, opening, hashed), options)
+            return _finish(commands.validate(job, opening), options)
 
     @contextmanager
     def _located(self) -> Iterator[None]:
@@ -97,7 +98,7 @@ class Study:
             raise self._source.error(tuple(error.key.split(".")), error.problem) from None
 
     @contextmanager
-    def _job(self, options: Options, *, trading: bool) -> Iterator[commands.Job]:
+    def _job(self, command: str, options: Options) -> Iterator[Job]:
         for name in options.keys() - Options.__annotations__.keys():
             raise TypeError(
                 f"unexpected option '{name}'; the options are {', '.join(Options.__annotations__)}"
@@ -110,9 +111,9 @@ class Study:
             else self.settings.title or "study in Python"
         )
         with self._located():
-            inputs = prepare(self.settings, self._base, self._source, trading=trading)
+            inputs = prepare(self.settings, self._base, self._source, trading=command != "score")
             with workers(options.get("jobs"), options.get("scheduler"), options.get("progress")) as pool:
-                yield commands.Job(inputs, self._base, name, Ledger(ledger), pool, cache)
+                yield Job(command, inputs, self._base, name, Ledger(ledger), pool, cache)
 
 
 def _finish(command: AbstractContextManager[Run], options: Options) -> Result:
@@ -174,5 +175,5 @@ def reproduce(run: str | Path, *, jobs: int | None = None, progress: Progress | 
     manifest, results = folder.read(Path(run))
     study = Study._read(Path(run) / "study.yaml", reproduction.base_of(Path(run), manifest))
     standing = Standing(1, [], results.get("look", 1), results.get("reuse_reason"))
-    with study._job({"jobs": jobs, "cache": False, "progress": progress}, trading="plan" in results) as job:
+    with study._job(manifest["command"], {"jobs": jobs, "cache": False, "progress": progress}) as job:
         return reproduction.compare(replace(job, ledger=standing), manifest, results)

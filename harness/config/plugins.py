@@ -24,8 +24,9 @@ def load(
     """Load the plug-in that the study names at `key`. This runs its file."""
     if not isinstance(use, str):
         return _from_object(use, arguments, key, seed)
+    given = _from_object(None, arguments, key, seed).fingerprint  # from Python, these may be objects too
     if use in built_in:
-        return Code(built_in[use], f"{key} ({use})", arguments, seed, {}, digest(use))
+        return Code(built_in[use], f"{key} ({use})", arguments, seed, {}, given and digest(use, given))
     where, _, name = use.replace("\\", "/").rpartition(":")
     if not where or not name.isidentifier():
         hint = nearest(use, built_in)
@@ -47,11 +48,13 @@ def load(
             raise SettingError(key, f"{where} has no '{name}'. {nearest(name, public)}")
         target = getattr(module, name)
     files = namespace.files()
-    sources = {Path(found).name: digest(Path(found).read_bytes()) for found in files}
-    contents = [digest(Path(found).read_bytes()) for found in files]
+    hashes = {found: digest(Path(found).read_bytes()) for found in files}
+    sources = {Path(found).name: hashed for found, hashed in hashes.items()}
     modules = [module, *namespace.modules.values()]
     used = [target, *(value for found in modules for value in vars(found).values())]
-    fingerprint = digest(use.rpartition(":")[2], where if not file else "", contents, _installed(used))
+    # With paths, since the same code in another folder may open other files.
+    place = [hashes, Path.cwd()] if files else None
+    fingerprint = given and digest(use, given, place, _installed(used))
     return replace(
         code, target=target, sources=sources, fingerprint=fingerprint, namespace=namespace if files else None
     )

@@ -74,8 +74,13 @@ class Market:
         continuing = np.flatnonzero(
             (first < stop) & (last >= min(stop, len(self) - 1)) & ~self.priced[:stop][-1]
         )
+        gone = {self.assets[asset] for asset in np.flatnonzero(last < stop)}
         return replace(
-            self, clock=self.clock.take(slice(stop)), fields=fields, continuing=tuple(continuing.tolist())
+            self,
+            clock=self.clock.take(slice(stop)),
+            fields=fields,
+            continuing=tuple(continuing.tolist()),
+            final_values={name: value for name, value in self.final_values.items() if name in gone},
         )
 
     @cached_property

@@ -135,7 +135,10 @@ class Forecaster:
         for name, model in models.items():
             assert model.code
             if features := model.features:
-                same = (features.fingerprint or id(features.target), repr(features.arguments))
+                same = features.fingerprint or (
+                    id(features.target),
+                    id(features) if features.arguments else 0,
+                )
                 if same not in tables:
                     tables[same] = self._features(features)
                 names, table, data = tables[same]
@@ -144,9 +147,7 @@ class Forecaster:
                 learner = Learner(model.code, self.outcomes, self.probing, self.market)
                 data = market_digest(self.market)
             if self.cache and model.code.fingerprint:
-                keys[name] = digest(
-                    common, data, model.code.fingerprint, model.code.arguments, model.code.seed
-                )
+                keys[name] = digest(common, data, model.code.fingerprint, model.code.seed)
             cached = self.cache.get(keys[name]) if self.cache and name in keys else None
             learned[name] = np.full(shape, np.nan)
             if cached is None:

@@ -15,8 +15,8 @@ from harness.core.types import Json
 from harness.decisions.account import Account
 from harness.decisions.rules import BuiltIn
 from harness.pipeline.prepare import Inputs
+from harness.pipeline.selection import Search
 from harness.pipeline.stage import Stage
-from harness.pipeline.trading import Search
 from harness.validation.ledger import Trial
 
 LIBRARIES = (
@@ -45,8 +45,7 @@ def _nameless(value: Any) -> Any:
 def hashes(inputs: Inputs, stop: int) -> Json:
     """Of the rows before `stop` and of the plug-ins' source, by what a reader would call them."""
     market, trading = inputs.market, inputs.trading
-    columns = {name: panel_digest(values[:stop]) for name, values in market.fields.items()}
-    data = {"prices": digest(columns, market.clock.opens[:stop], market.clock.closes[:stop])}
+    data = {"prices": inputs.prices_hash(stop)}
     for name, model in inputs.models.items():
         if forecasts := model.imported:
             issued = forecasts.issued
@@ -63,9 +62,9 @@ def hashes(inputs: Inputs, stop: int) -> Json:
     return {"data": data, "source": {name: hashed for found in sources for name, hashed in found.items()}}
 
 
-def plan(inputs: Inputs, hashed: Json) -> str:
+def plan(inputs: Inputs) -> str:
     """The study as a whole. The choice of model and rule follows from it."""
-    settings = plain(inputs.settings)
+    settings, hashed = plain(inputs.settings), hashes(inputs, inputs.rows("holdout").stop)
     models = sorted(digest(_nameless(model)) for model in settings["models"].values())
     market = {key: settings["market"][key] for key in ("instrument", "delistings")}
     sections = [

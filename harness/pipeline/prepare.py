@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from pathlib import Path
@@ -16,6 +16,7 @@ from harness.config.errors import validated
 from harness.config.schema import StudySettings
 from harness.config.yaml_file import Source
 from harness.core import limits
+from harness.core.digest import digest, panel_digest
 from harness.core.errors import InputError, SettingError, nearest
 from harness.core.forecasts import Outcomes
 from harness.core.market import Market
@@ -42,6 +43,7 @@ class Trading:
     name: str
     rules: list[Rule]
     arguments: list[Json]
+    searched: list[str]
     histories: dict[str, pd.DataFrame]
     code: Code | None
 
@@ -56,11 +58,21 @@ class Inputs:
     models: dict[str, Model]
     event: Code | Outcomes | None
     trading: Trading | None
+    _hashes: dict[int, str] = field(default_factory=dict)
 
     @property
     def contestants(self) -> list[str]:
         """The models, in the study's order, without one that serves as the reference."""
         return [name for name in self.settings.models if name != self.settings.scoring.reference.model]
+
+    def prices_hash(self, stop: int) -> str:
+        """Of the bars before `stop`."""
+        if stop not in self._hashes:
+            columns = {name: panel_digest(values[:stop]) for name, values in self.market.fields.items()}
+            self._hashes[stop] = digest(
+                columns, self.market.clock.opens[:stop], self.market.clock.closes[:stop]
+            )
+        return self._hashes[stop]
 
     def rows(self, period: str) -> slice:
         span, clock = getattr(self.settings.periods, period), self.market.clock
@@ -255,6 +267,7 @@ def _trading(
         rule.use if isinstance(rule.use, str) else code.target.__name__,
         rules,
         arguments,
+        list(rule.search),
         histories,
         None if built_in else code,
     )

@@ -10,6 +10,7 @@ from harness.config.schema import IN_MEMORY, plain
 from harness.core.errors import InputError
 from harness.core.types import Json
 from harness.pipeline import commands, identity
+from harness.pipeline.job import Job
 
 # These follow the ledger's running count, or the file's name, and not the study.
 UNCOMPARED = {
@@ -17,6 +18,7 @@ UNCOMPARED = {
     ("trials",),
     ("plan", "trials"),
     ("selection", "trials"),
+    ("selection", "outside_trials"),
     ("selection", "deflated_sharpe"),
 }
 SHOWN = 20
@@ -55,10 +57,10 @@ def _differences(old: Any, new: Any, key: tuple[str, ...] = (), *, added: bool =
         yield ".".join(key)
 
 
-def compare(job: commands.Job, manifest: Json, results: Json) -> Json:
+def compare(job: Job, manifest: Json, results: Json) -> Json:
     """With changed inputs nothing is rerun: that would be a new plan."""
-    command, inputs = manifest["command"], job.inputs
-    hashes = identity.hashes(inputs, inputs.rows("holdout" if command == "validate" else "development").stop)
+    command, inputs = job.command, job.inputs
+    hashes = identity.hashes(inputs, inputs.rows(job.period).stop)
     changed = [
         f"{kind}: {name}"
         for kind in hashes
@@ -67,7 +69,7 @@ def compare(job: commands.Job, manifest: Json, results: Json) -> Json:
     changed += [f"setting: {name}" for name in _differences(manifest["settings"], plain(inputs.settings))]
     if not changed:
         if command == "validate":
-            rerun = commands.validate(job, *commands.opening_of(inputs, None))
+            rerun = commands.validate(job, commands.opening_of(inputs, None))
         else:
             rerun = commands.backtest(job) if command == "backtest" else commands.score(job)
         with rerun as run:

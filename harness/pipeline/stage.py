@@ -16,7 +16,6 @@ from harness.forecasting import events, references
 from harness.forecasting.cache import Cache
 from harness.forecasting.models import Forecaster
 from harness.pipeline.prepare import Inputs
-from harness.validation.fingerprint import Stretch
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +52,6 @@ class Stage:
         """What each model said in the period."""
         return {name: panel_digest(model.p[self.start :]) for name, model in self.made.items()}
 
-    @cached_property
-    def stretch(self) -> Stretch:
-        return Stretch.of(self.market, slice(self.start, len(self.market)))
-
     @property
     def span(self) -> Json:
         dates = self.market.clock.dates
@@ -78,21 +73,26 @@ def _outcomes(inputs: Inputs, market: Market, start: int) -> Outcomes:
 
 
 def forecast(
-    inputs: Inputs, rows: slice, workers: Workers, cache: Cache | None, after: Stage | None = None
+    inputs: Inputs,
+    rows: slice,
+    workers: Workers,
+    cache: Cache | None,
+    earlier: dict[str, Forecasts] | None = None,
 ) -> Stage:
-    """Forecast up to the end of `rows`, from their start or else from the end of the stage before."""
-    settings, market = inputs.settings, inputs.market.until(rows.stop)
+    """Forecast up to the end of `rows`. Given development's forecasts, go on from where those stop."""
+    settings, market = inputs.settings, inputs.market
+    market = market.until(rows.stop) if rows.stop < len(market) else market
     outcomes = _outcomes(inputs, market, rows.start)
     forecaster = Forecaster(
         market,
         outcomes,
-        len(after.market) if after else rows.start,
+        inputs.rows("development").stop if earlier else rows.start,
         settings.walk_forward,
         settings.event.cutoff_ns,
         settings.validation.probe,
         workers,
         cache,
-        after.made if after else {},
+        earlier or {},
     )
     made = forecaster.run(inputs.models)
     if settings.event.benchmark is not None:  # it has no outcome of its own to forecast

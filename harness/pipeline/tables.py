@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from harness.config.schema import plain
 from harness.core.digest import digest
 from harness.core.forecasts import Cases, given
 from harness.core.types import Floats
 from harness.decisions.account import Account
+from harness.pipeline.selection import Search
 from harness.pipeline.stage import Stage
-from harness.pipeline.trading import Search
 from harness.scoring.scores import case_losses
 from harness.scoring.settings import ScoringSettings
+from harness.validation.sample import Sample
 
 Tables = dict[str, Callable[[], pd.DataFrame]]
 
@@ -27,43 +30,50 @@ def _probabilities(p: Floats, categories: Sequence[str]) -> dict[str, Floats]:
     return {f"p_{name}": p[:, at] for at, name in enumerate(categories)} if categories else {"p": p}
 
 
-def forecasts(stage: Stage, start: int) -> pd.DataFrame:
-    """Every forecast from bar `start` on, with its model, version, training cut-off and data vintage."""
-    market, models, parts = stage.market, list(stage.made), []
-    for at, (name, made) in enumerate(stage.made.items()):
-        origin, asset = np.nonzero(given(made.p[start:]))
-        origin += start
-        columns = {"time": market.clock.stamps[origin], "asset": _labels(asset, market.assets)}
-        columns["model"] = _labels(np.full(len(origin), at, dtype=np.int16), models)
-        part = pd.DataFrame(
-            columns | _probabilities(made.p[origin, asset], stage.outcomes.categories), copy=False
-        )
-        if (known := made.provenance) is not None:
-            width = len(market.assets) if "asset" in known else 0
-            keys = known["origin"] * width + known["asset"] if width else known["origin"]
-            rows = pd.Index(keys).get_indexer(pd.Index(origin * width + asset if width else origin))
-            for column in known.columns.difference(["origin", "asset"]):
-                part[column] = known[column].array.take(rows, allow_fill=True)
-        model = stage.inputs.models[name]
-        own_version = digest(sorted(model.sources.values()))[:12] if model.sources else None
-        # Forecasts made here saw the prices as they are in this run, whose hash is on record.
-        for column, label in (
-            ("version", model.settings.version or own_version),
-            ("vintage", None if model.imported else "run"),
+def _records(stage: Stage, name: str, start: int, prices: str) -> pd.DataFrame:
+    """One model's forecasts. Its file's own `trained_through`, `version` and `vintage` are kept."""
+    market, made, model = stage.market, stage.made[name], stage.inputs.models[name]
+    origin, asset = np.nonzero(given(made.p[start:]))
+    origin += start
+    columns: dict[str, Any] = {"time": market.clock.stamps[origin], "asset": _labels(asset, market.assets)}
+    columns |= _probabilities(made.p[origin, asset], stage.outcomes.categories)
+    made_here = model.imported is None
+    code = digest(plain(model.settings), sorted(model.sources.values()))[:12] if made_here else None
+    labels = {
+        "model": name,
+        "version": model.settings.version or code,
+        "vintage": prices if made_here else None,
+    }
+    for column, label in labels.items():
+        columns[column] = _labels(np.full(len(origin), 0 if label else -1, dtype=np.int8), [label or ""])
+    columns["trained_through"] = np.full(len(origin), np.datetime64("NaT", "ns"))
+    if (known := made.provenance) is not None:
+        width = len(market.assets) if "asset" in known else 0
+        keys = known["origin"] * width + known["asset"] if width else known["origin"]
+        rows = pd.Index(keys).get_indexer(pd.Index(origin * width + asset if width else origin))
+        for column in known.columns.difference(
+            ["origin", "asset", *["version"] * bool(model.settings.version)]
         ):
-            if column not in part or (column == "version" and model.settings.version):
-                part[column] = _labels(
-                    np.full(len(part), 0 if label else -1, dtype=np.int8), [label] if label else []
-                )
-        parts.append(part)
-    for column in ("version", "vintage"):  # one set of labels, or joining them would spell each one out
-        joined = pd.api.types.union_categoricals([part[column].astype("category") for part in parts])
+            values = known[column]
+            # Times as written, since one model's may have an offset and another's none.
+            values = (
+                values.dt.tz_localize(None)
+                if column not in labels
+                else values.astype("str").astype("category")
+            )
+            columns[column] = values.array.take(rows, allow_fill=True)
+    return pd.DataFrame(columns, copy=False)
+
+
+def forecasts(stage: Stage) -> pd.DataFrame:
+    """Every forecast since development began. Those made here have the prices' hash as their vintage."""
+    start, prices = stage.inputs.rows("development").start, stage.inputs.prices_hash(len(stage.market))[:12]
+    parts = [_records(stage, name, start, prices) for name in stage.made]
+    for column in ("model", "version", "vintage"):  # one set of labels, or joining would spell each one out
+        labels = dict.fromkeys(label for part in parts for label in part[column].cat.categories)
         for part in parts:
-            part[column] = pd.Categorical(part[column], dtype=joined.dtype)
-    table = pd.concat(parts, ignore_index=True)
-    if "trained_through" not in table:
-        table["trained_through"] = pd.NaT
-    return table
+            part[column] = part[column].cat.set_categories(pd.Index(list(labels), dtype="str"))
+    return pd.concat(parts, ignore_index=True)
 
 
 def losses(cases: Cases, settings: ScoringSettings) -> pd.DataFrame:
@@ -79,11 +89,9 @@ def losses(cases: Cases, settings: ScoringSettings) -> pd.DataFrame:
 
 def candidates(found: Search) -> pd.DataFrame:
     """Every development trial, with a column for each searched setting."""
-    inputs = found.stage.inputs
-    assert inputs.trading and inputs.settings.decision
-    models, arguments = inputs.contestants, inputs.trading.arguments
+    models, arguments = found.models, found.trading.arguments
     columns: dict[str, object] = {"model": _labels(np.repeat(np.arange(len(models)), len(arguments)), models)}
-    for name in inputs.settings.decision.rule.search:
+    for name in found.trading.searched:
         values = [given[name] for given in arguments]
         numbers = all(isinstance(value, int | float) for value in values)
         columns[f"with.{name}"] = (values if numbers else [str(value) for value in values]) * len(models)
@@ -99,9 +107,15 @@ def daily(account: Account, benchmarks: Mapping[str, Floats]) -> pd.DataFrame:
     )
 
 
-def of_account(account: Account, benchmarks: Mapping[str, Floats]) -> Tables:
+def of_forecasts(stage: Stage, sample: Sample | None) -> Tables:
+    made: Tables = {"forecasts": partial(forecasts, stage)}
+    return made | {"losses": partial(losses, sample.cases, stage.inputs.settings.scoring)} if sample else made
+
+
+def of_account(account: Account, benchmarks: Mapping[str, Floats], found: Search) -> Tables:
     return {
         "daily": partial(daily, account, benchmarks),
         "positions": account.positions,
         "fills": account.fills,
+        "candidates": partial(candidates, found),
     }

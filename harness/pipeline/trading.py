@@ -1,12 +1,7 @@
-"""Stage 2 on a period: the search, the chosen account, and what is said of it."""
+"""Stage 2 on a period: one candidate's account, and what is said of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
-
-from harness.config.schema import plain
-from harness.core.errors import InputError
-from harness.core.forecasts import given
 from harness.core.market import Market
 from harness.core.parallel import Workers
 from harness.core.types import Finding, Floats, Json
@@ -16,37 +11,9 @@ from harness.decisions.performance import performance
 from harness.decisions.period import Period
 from harness.decisions.robustness import robustness
 from harness.decisions.rules import UserRule
-from harness.decisions.sweep import Sweep, sweep
 from harness.forecasting.probe import probe
 from harness.pipeline.stage import Stage
-from harness.stats.overfitting import overfitting_probability
-from harness.stats.sharpe import deflated_sharpe
 from harness.validation import verdicts
-from harness.validation.ledger import Standing
-
-SHOWN_CANDIDATES = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Search:
-    """The development sweep, and the account of its winner."""
-
-    stage: Stage
-    sweep: Sweep
-    model: str
-    candidate: int
-    account: Account
-
-    def trial(self, at: int) -> Json:
-        trading = self.stage.inputs.trading
-        assert trading
-        model, candidate = divmod(at, len(trading.rules))
-        named = {"model": self.stage.inputs.contestants[model], "with": plain(trading.arguments[candidate])}
-        return named | {
-            "sharpe": self.sweep.sharpe[at],
-            "net_pnl": self.sweep.net_pnl[at],
-            "ruined": self.sweep.ruined[at],
-        }
 
 
 def period_of(stage: Stage) -> Period:
@@ -57,22 +24,6 @@ def period_of(stage: Stage) -> Period:
     return Period(
         stage.market, stage.start, *terms, stage.outcomes, stage.reference, event.sign, event.is_ordered
     )
-
-
-def search(stage: Stage, workers: Workers) -> Search:
-    trading, period = stage.inputs.trading, period_of(stage)
-    assert trading
-    for name, model in stage.forecasts.items():
-        if model.issued is None and not given(model.p[stage.start :]).any():
-            raise InputError(
-                f"Model '{name}' gives no forecast from {stage.span['start']} to {stage.span['end']}. "
-                "Check the periods, or leave earlier data for it to train on."
-            )
-    _ = period.tape  # built once, before the workers share it
-    swept = sweep(period, stage.forecasts, trading.rules, workers)
-    model_at, candidate = divmod(swept.best, len(trading.rules))
-    chosen = stage.inputs.contestants[model_at]
-    return Search(stage, swept, chosen, candidate, account_of(stage, period, chosen, candidate))
 
 
 def account_of(stage: Stage, period: Period, model: str, candidate: int) -> Account:
@@ -116,38 +67,6 @@ def money_verdicts(account: Account, results: Json, alpha: float) -> Json:
         account.excess[known], others, held.mirrored, traded, profit, per_year, ruined, alpha
     )
     return {"profit": profit, "profit_from_forecast": due | {"days_without_funding": int((~known).sum())}}
-
-
-def selection(found: Search, standing: Standing, *, overfitting: bool) -> Json:
-    """How much of the development result choosing alone would explain."""
-    sharpe, per_year = found.sweep.sharpe, found.account.period.days_per_year
-    models = found.stage.inputs.contestants
-    ranked = np.nan_to_num(sharpe, nan=-np.inf)
-    # One Sharpe ratio gives no spread, yet trials declared from outside still have the spread of pure luck.
-    many = len(standing.sharpes) > 1
-    variance = float(np.var(standing.sharpes, ddof=1)) / per_year if many else 1 / max(found.account.days, 1)
-    deflated = deflated_sharpe(found.account.excess, trial_variance=variance, trials=standing.trials)
-    best = ranked.reshape(len(models), -1).argmax(axis=1) + np.arange(len(models)) * (
-        len(ranked) // len(models)
-    )
-    results = {
-        "candidates": len(sharpe),
-        "trials": standing.trials,
-        "outside_trials": found.stage.inputs.settings.validation.outside_trials,
-        "deflated_sharpe": {
-            "probability": deflated["probability"],
-            "sharpe": deflated["sharpe"] * np.sqrt(per_year),
-            "benchmark": deflated["benchmark"] * np.sqrt(per_year),
-            "undeflated_probability": deflated["undeflated"]["probability"],
-            "minimum_track_record_years": deflated["minimum_track_record"] / per_year,
-        },
-        "top": [found.trial(at) for at in np.argsort(-ranked, kind="stable")[:SHOWN_CANDIDATES].tolist()],
-        "best_by_model": [found.trial(at) for at in best.tolist()],
-    }
-    if overfitting:
-        alive = found.sweep.excess[~found.sweep.ruined] if found.sweep.ruined.any() else found.sweep.excess
-        results["overfitting_probability"] = overfitting_probability(alive)
-    return results
 
 
 def findings(results: Json, period: str) -> list[Finding]:

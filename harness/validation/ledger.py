@@ -58,6 +58,7 @@ class Standing:
     sharpes: list[float]
     look: int = 1
     reason: str | None = None
+    outside_trials: int = 0
 
 
 def default_path(base: Path) -> Path:
@@ -182,16 +183,16 @@ class Ledger:
                 "ON CONFLICT DO UPDATE SET sharpe = excluded.sharpe",
                 ((stretch, *trial, run) for trial in trials),
             )
-            count, sharpes = self._count(db, list(self._overlapping(db, development)))
+            count, sharpes, declared = self._count(db, list(self._overlapping(db, development)))
         try:
-            yield Standing(count, sharpes, look, reason)
-        except Exception:
+            yield Standing(count, sharpes, look, reason, declared)
+        except BaseException:
             with suppress(InputError), self._transaction() as db:  # at worst the run stays on record
                 db.execute("DELETE FROM trials WHERE run = ?", (run,))
                 db.execute("DELETE FROM runs WHERE id = ?", (run,))
             raise
 
-    def _count(self, db: sqlite3.Connection, stretches: list[int]) -> tuple[int, list[float]]:
+    def _count(self, db: sqlite3.Connection, stretches: list[int]) -> tuple[int, list[float], int]:
         """Distinct trials. A model that was scored and then traded is not one more for having been scored."""
         among = f"IN ({', '.join(map(str, stretches))})"
         query = (
@@ -201,7 +202,7 @@ class Ledger:
         traded = {forecasts for forecasts, rule, _ in trials if rule}
         outside = db.execute(f"SELECT max(outside_trials) FROM runs WHERE development {among}").fetchone()[0]
         count = sum(bool(rule) or forecasts not in traded for forecasts, rule, _ in trials) + (outside or 0)
-        return count, [sharpe for *_, sharpe in trials if sharpe is not None]
+        return count, [sharpe for *_, sharpe in trials if sharpe is not None], outside or 0
 
     def contents(self) -> Json:
         """Every run, with the dates that it showed and the trials that it added."""

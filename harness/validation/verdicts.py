@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from math import isfinite, isnan, nan, sqrt
 
 from harness.core.types import Floats, Json
+from harness.decisions.performance import MIN_DAYS, MIN_LOSING_DAYS
 from harness.stats.attribution import alpha_test
 from harness.stats.inference import Estimate, mean_test, more_data_needed
 
 NAMES = ("skill", "profit", "profit_from_forecast")
 SIZE = 0.05  # of each test on the first look; look k is tested at SIZE / k
-# With fewer, a rule that wins small and often, and has yet to meet its loss, passes for profitable.
-MIN_DAYS, MIN_LOSING_DAYS = 250, 10
 SCORES = {"brier": "Brier", "log_loss": "log-loss", "rps": "ranked-probability"}
 
 

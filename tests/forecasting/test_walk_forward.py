@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -212,3 +214,26 @@ def test_answers_are_matched_by_label_and_cannot_alter_the_prices():
         return p.iloc[::-1, ::-1]
 
     assert forecasts(models={"m": careless}).equals(forecasts(models={"m": momentum}))
+
+
+def test_each_forecast_is_stored_with_where_it_came_from(tmp_path):
+    rows = prices()[["time", "asset"]].assign(
+        p=0.5, version="v7", vintage="first", trained_through="2009-12-31"
+    )
+    models = {
+        "desk": rows,
+        "logit": {"use": "logistic", "features": lagged_return, "version": "2.1"},
+        "plain": momentum,
+    }
+    harness.Study(**keys(models=models)).score(out=tmp_path / "run")
+    table = pd.read_parquet(tmp_path / "run" / "tables" / "forecasts.parquet").groupby("model").first()
+    prices_hash = json.loads((tmp_path / "run" / "manifest.json").read_text())["hashes"]["data"]["prices"][
+        :12
+    ]
+    assert table["version"][:2].tolist() == ["v7", "2.1"]
+    assert table["vintage"].tolist() == ["first", prices_hash, prices_hash]
+    assert table["trained_through"].tolist() == [
+        pd.Timestamp("2009-12-31"),
+        pd.Timestamp("2010-12-31"),
+        pd.NaT,
+    ]

@@ -1,0 +1,92 @@
+"""The search on development dates, and how much of its result choosing alone would explain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.config.schema import plain
+from harness.core.errors import InputError
+from harness.core.forecasts import given
+from harness.core.parallel import Workers
+from harness.core.types import Floats, Json
+from harness.decisions.account import Account
+from harness.decisions.sweep import Sweep, sweep
+from harness.pipeline.prepare import Trading
+from harness.pipeline.stage import Stage
+from harness.pipeline.trading import account_of, period_of
+from harness.stats.overfitting import overfitting_probability
+from harness.stats.sharpe import deflated_sharpe
+from harness.validation.ledger import Standing
+
+SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Every trial, the winner, and its daily returns over cash. It holds none of the period's data."""
+
+    models: list[str]
+    trading: Trading
+    sweep: Sweep
+    model: str
+    candidate: int
+    excess: Floats
+    days_per_year: float
+
+    def plan(self, standing: Standing) -> Json:
+        rule = {"use": self.trading.name, "with": plain(self.trading.arguments[self.candidate])}
+        return {"model": self.model, "rule": rule, "trials": standing.trials}
+
+    def trial(self, at: int) -> Json:
+        model, candidate = divmod(at, len(self.trading.rules))
+        figures = {name: getattr(self.sweep, name)[at] for name in ("sharpe", "net_pnl", "ruined")}
+        return {"model": self.models[model], "with": plain(self.trading.arguments[candidate])} | figures
+
+
+def search(stage: Stage, workers: Workers) -> tuple[Search, Account]:
+    """Run every model with every candidate, and keep the winner's books in full."""
+    trading, models, period = stage.inputs.trading, stage.inputs.contestants, period_of(stage)
+    assert trading
+    for name, model in stage.forecasts.items():
+        if model.issued is None and not given(model.p[stage.start :]).any():
+            raise InputError(
+                f"Model '{name}' gives no forecast from {stage.span['start']} to {stage.span['end']}. "
+                "Check the periods, or leave earlier data for it to train on."
+            )
+    _ = period.tape  # built once, before the workers share it
+    swept = sweep(period, stage.forecasts, trading.rules, workers)
+    at, candidate = divmod(swept.best, len(trading.rules))
+    account = account_of(stage, period, models[at], candidate)
+    return Search(
+        models, trading, swept, models[at], candidate, account.excess, period.days_per_year
+    ), account
+
+
+def selection(found: Search, standing: Standing, *, overfitting: bool) -> Json:
+    per_year, rules = found.days_per_year, len(found.trading.rules)
+    # One Sharpe ratio has no spread, yet trials declared from outside still have that of pure luck.
+    many = len(standing.sharpes) > 1
+    variance = float(np.var(standing.sharpes, ddof=1)) / per_year if many else 1 / len(found.excess)
+    deflated = deflated_sharpe(found.excess, trial_variance=variance, trials=standing.trials)
+    ranked = np.nan_to_num(found.sweep.sharpe, nan=-np.inf)
+    best = ranked.reshape(-1, rules).argmax(axis=1) + np.arange(len(found.models)) * rules
+    results = {
+        "candidates": len(ranked),
+        "trials": standing.trials,
+        "outside_trials": standing.outside_trials,
+        "deflated_sharpe": {
+            "probability": deflated["probability"],
+            "sharpe": deflated["sharpe"] * np.sqrt(per_year),
+            "benchmark": deflated["benchmark"] * np.sqrt(per_year),
+            "undeflated_probability": deflated["undeflated"]["probability"],
+            "minimum_track_record_years": deflated["minimum_track_record"] / per_year,
+        },
+        "top": [found.trial(at) for at in np.argsort(-ranked, kind="stable")[:SHOWN].tolist()],
+        "best_by_model": [found.trial(at) for at in best.tolist()],
+    }
+    if overfitting:
+        excess, ruined = found.sweep.excess, found.sweep.ruined
+        results["overfitting_probability"] = overfitting_probability(
+            excess[~ruined] if ruined.any() else excess
+        )
+    return results

@@ -66,8 +66,11 @@ def controls(account: Account) -> Controls:
 def benchmarks(account: Account) -> tuple[Json, dict[str, Floats]]:
     """Buy-and-hold and the rule on the reference, after every cost: their figures and daily equity."""
     period, rule = account.period, account.rule
+    held = _unlimited(period.tape)
+    if held.perpetual:  # funding drains the cash, so a position left alone would lever itself into ruin
+        held = held._replace(every_bar=True, band=0.05 * float(period.share.min()))
     runs = {
-        "buy_and_hold": (_unlimited(period.tape), *_equal_weights(account)),
+        "buy_and_hold": (held, *_equal_weights(account)),
         "reference_rule": (period.tape, rule.signal(account.view.of_reference()), lane(period, rule)),
     }
     figures: Json = dict.fromkeys(runs)

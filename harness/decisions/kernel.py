@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SAME = 1e-12  # weights this close differ only by rounding
 DUST = 1e-11  # an order this small a part of equity is rounding too, and must not pay a minimum fee
+HALF = 0.500001  # off the exact half that a reverse split leaves
 
 # The kernel allocates nothing, so reference counting (_nrt) would be pure overhead.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -236,10 +237,13 @@ def _order(run: Batch, t: int, j: int) -> None:
     for k in range(n):
         account.order[k] = held.target[k] * account.equity[k] / price
     if tape.lot[j] > 0:
-        lot, unrounded = tape.lot[j] / _at(tape.factor, t, j), account.order[0]
+        lot = tape.lot[j] / _at(tape.factor, t, j)
+        tally.lot_size += sizing & (abs(account.order[0] / lot - np.rint(account.order[0] / lot)) > 1e-9)
         for k in range(n):
-            account.order[k] = np.trunc(account.order[k] / lot * (1 + SAME)) * lot
-        tally.lot_size += sizing & (abs(unrounded - account.order[0]) > 1e-9 * lot)
+            whole = np.trunc(account.order[k] / lot * (1 + SAME)) * lot
+            # Reinvested dividends leave odd shares. Those ride along, so that every order is whole lots too.
+            lots = np.floor((whole - held.quantity[k]) / lot + HALF)
+            account.order[k] = held.quantity[k] + lots * lot if whole != 0 else 0.0
     if tape.band > 0:
         unbanded = account.order[0]
         for k in range(n):

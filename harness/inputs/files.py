@@ -201,7 +201,7 @@ def _from_workbook(table: Table, raw: pa.Buffer) -> Table:
     except CalamineError as error:
         raise table.error(f"cannot be read as a workbook ({error}). Save it again as xlsx or CSV.") from None
     timed = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, datetime)}
-    mark = table.source.decimal or "."
+    mark, table.workbook = table.source.decimal or ".", True
     return from_rows(
         table, ([_spelled(cell, at in timed, mark) for at, cell in enumerate(row)] for row in rows)
     )

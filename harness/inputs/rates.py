@@ -58,6 +58,11 @@ def read_rates(
             )
         )
     if kind == "annual_pct" and 0 < size.max() < 0.2:
+        if any(table.workbook for table in tables):
+            raise InputError(
+                f"{name}: rates never exceed {size.max():g}, which is how a workbook stores cells shown as "
+                "percentages. Save the sheet as CSV, which writes them as they are shown."
+            )
         notes.append(
             Finding(
                 "rate_scale",

@@ -88,6 +88,7 @@ class Table:
     rows: Ints
     filename: str = ""
     headed: bool = True
+    workbook: bool = False
     tickers: list[str] | None = None
     separator: str = ""
     findings: list[Finding] = field(default_factory=list)

@@ -8,7 +8,7 @@ import pandas as pd
 from harness.config.schema import StudySettings
 from harness.config.yaml_file import Source
 from harness.core.forecasts import Outcomes, given
-from harness.core.types import Finding, Json
+from harness.core.types import Json
 from harness.inputs.check import check_market
 from harness.inputs.settings import Simulation
 from harness.pipeline.prepare import prepare
@@ -19,7 +19,7 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
     simulated = isinstance(settings.market.prices, Simulation)
     report = {"assets": {}, "files": []} if simulated else check_market(settings.market, base)[1]
     inputs = prepare(settings, base, source, trading=settings.decision is not None)
-    market, findings = inputs.market, list(inputs.findings)
+    market = inputs.market
     for at, name in enumerate(market.assets if simulated else ()):
         stamps, close = market.clock.stamps, market.fields["close"][:, at]
         span = {"bars": len(market), "first": stamps[0].isoformat(), "last": stamps[-1].isoformat()}
@@ -41,10 +41,6 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
                 "last": days[-1],
                 "left_out": left_out,
             }
-            if unmatched := left_out.get("no_matching_bar"):
-                findings.append(
-                    Finding("no_matching_bar", f"{unmatched:,} forecasts of {name} match no bar.")
-                )
     if isinstance(inputs.event, Outcomes):
         report["outcomes"] = int(given(inputs.event.values).sum())
     report["rates"] = {
@@ -55,4 +51,4 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
         }
         for key, history in (inputs.trading.histories.items() if inputs.trading else ())
     }
-    return dict(as_json(report | {"findings": [asdict(finding) for finding in findings]}))
+    return dict(as_json(report | {"findings": [asdict(finding) for finding in inputs.findings]}))

@@ -95,6 +95,7 @@ def validate(job: Job, opening: Opening) -> Iterator[Run]:
         findings = [Finding("reused_holdout", f"{stamp} Reason given: {standing.reason}")] * (
             standing.look > 1
         )
+        findings += scoring.caveats(scores, found.model, details["skill"]["verdict"])
         for period, part in (("held-out", results), ("development", development)):
             findings += scoring.findings(part["forecasts"], event, period)
             findings += trading.findings(part["decisions"], period)

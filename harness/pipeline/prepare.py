@@ -27,7 +27,6 @@ from harness.decisions.rules import RULES, Rule, UserRule
 from harness.decisions.settings import RateSeries
 from harness.decisions.tape import require_terms
 from harness.forecasting.models import BUILT_IN, Model
-from harness.forecasting.settings import ModelSettings
 from harness.inputs.forecasts import read_forecasts
 from harness.inputs.outcomes import read_outcomes
 from harness.inputs.prices import read_market
@@ -113,15 +112,14 @@ def prepare(settings: StudySettings, base: Path, source: Source, *, trading: boo
     market, findings = load_market(settings, base)
     outcomes: Code | Outcomes | None = None
     if event.file:
-        outcomes = read_outcomes(
-            event.file, base, market, categories=event.names, vintage=event.vintage, positive=event.positive
-        )
+        options: Json = {"categories": event.names, "vintage": event.vintage, "positive": event.positive}
+        outcomes = read_outcomes(event.file, base, market, findings=findings, **options)
     elif event.kind == "function":
         outcomes = plugins.load(event.use, event.arguments, "event.use", base, settings.seed, {})
         plugins.check_arguments(
             outcomes, event.arguments, "event.with", supplied=[*_first(outcomes), "horizon"]
         )
-    models = {name: _model(name, settings.models[name], settings, base, market) for name in order}
+    models = {name: _model(name, settings, base, market, findings) for name in order}
     terms = _trading(settings, base, source, market, findings) if trading else None
     return Inputs(settings, market, findings, models, outcomes, terms)
 
@@ -149,14 +147,12 @@ def _model_order(settings: StudySettings) -> list[str]:
         raise SettingError("models", f"{' -> '.join(error.args[1])} is a circle. Break it.") from None
 
 
-def _model(name: str, model: ModelSettings, settings: StudySettings, base: Path, market: Market) -> Model:
-    key, event = f"models.{name}", settings.event
+def _model(name: str, settings: StudySettings, base: Path, market: Market, findings: list[Finding]) -> Model:
+    key, model, event = f"models.{name}", settings.models[name], settings.event
     if model.file:
         options: Json = {"model": model.model, "categories": event.names, "percent": model.percent}
-        return Model(
-            model,
-            imported=read_forecasts(model.file, base, market, name=name, cutoff=event.cutoff_ns, **options),
-        )
+        options |= {"name": name, "cutoff": event.cutoff_ns, "findings": findings}
+        return Model(model, imported=read_forecasts(model.file, base, market, **options))
     if model.use is None:
         return Model(model)
     code, features = plugins.load(model.use, model.arguments, key, base, settings.seed, BUILT_IN), None

@@ -47,6 +47,19 @@ def skill(stage: Stage, sample: Sample, model: str, alpha: float) -> Json:
     return verdicts.skill(test, model, describe_reference(settings.reference), per_year, alpha)
 
 
+def caveats(results: Json, model: str, verdict: str) -> list[Finding]:
+    """What qualifies a `skill` of yes."""
+    scores = results["models"][model]
+    if verdict != "yes" or scores["brier"] < scores["uncertainty"]:
+        return []
+    message = (
+        f"A constant at the held-out rate, which only hindsight gives, has a Brier score of "
+        f"{scores['uncertainty']:.4f} against {model}'s {scores['brier']:.4f}. "
+        "Much of the skill lies in following a rate that has moved."
+    )
+    return [Finding("hindsight_constant", message)]
+
+
 def _plausible(event: EventSettings) -> float:
     """Brier skill past which a leak is likelier than a discovery. These are judgements, not measurements."""
     if event.kind in ("file", "function"):
@@ -67,12 +80,9 @@ def findings(results: Json, event: EventSettings, period: str) -> list[Finding]:
         if counts["missing"] > 0.1 * resolved and event.kind != "file":
             message = f"{name} has no forecast for {counts['missing']:,} of {resolved:,} {period} cases."
             found.append(Finding("coverage", f"{message} Every model is scored without them."))
-        for reason, words in (("late", "were issued after the cutoff"), ("no_matching_bar", "match no bar")):
-            if counts[reason]:
-                found.append(
-                    Finding(
-                        reason,
-                        f"{counts[reason]:,} {period} forecasts of {name} {words}, and are not scored.",
-                    )
-                )
+        if late := counts["late"]:
+            message = (
+                f"{late:,} {period} forecasts of {name} were issued after the cutoff, and are not scored."
+            )
+            found.append(Finding("late", message))
     return found

@@ -32,7 +32,7 @@ def _detail(verdict: str, sentence: str, figure: Mapping[str, float], more_years
 def skill(test: Json, model: str, reference: str, dates_per_year: float, alpha: float) -> Json:
     """Words for stage 1's test of the chosen model."""
     verdict, needed = test["verdict"], test["needed"]
-    figure = f"{SCORES[test['score']]} skill is {_range(test['skill'], alpha, '+.3f')}."
+    figure = f"{SCORES[test['score']]} skill is {_range(test['skill'], alpha, '+.4f')}."
     if verdict == "insufficient_data":
         lack = (
             f"about {test['more_dates']:,.0f} more dates" if isfinite(test["more_dates"]) else "both outcomes"

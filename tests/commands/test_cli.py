@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import brier_score_loss
 
 import harness
-from tests.support import MODEL, run_process, write_study
+from tests.support import COSTS, MODEL, run_process, write_study
 
 
 def test_validate_writes_the_contract_and_prints_the_verdicts(cli, tmp_path):
@@ -125,3 +125,12 @@ def test_unordered_categories_get_no_ranked_score(cli):
 def test_a_table_with_nothing_to_score_says_so(cli):
     assert "Error" in score(cli, "p,y\n0.5,\n", "--outcome", "y", "--models", "p")
     assert "--outcome" in score(cli, "p,y\n0.5,1\n")
+
+
+def test_interest_in_percent_cells_of_a_workbook_is_not_read_as_a_hundredth(cli, tmp_path):
+    pd.DataFrame({"date": pd.date_range("2010", "2014", freq="MS"), "rate": 0.0525}).to_excel(
+        "rates.xlsx", index=False
+    )
+    costs = COSTS | {"financing": {"credit_annual_pct": {"file": "rates.xlsx"}}}
+    done = cli("backtest", write_study(tmp_path, costs=costs))
+    assert (done.status, "Save the sheet as CSV" in done.err) == (2, True)

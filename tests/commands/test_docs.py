@@ -1,4 +1,4 @@
-"""The manual's examples run: `python` and `bash` blocks as they stand, `yaml` blocks laid over the README's study."""
+"""The manual's examples run: `python` and `bash` blocks as they stand, `yaml` laid over the README's."""
 
 import re
 import runpy
@@ -55,10 +55,7 @@ def run_fragment(fragment):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, files, cli, tmp_path):
-    if page.name == "report.md":
-        scope = {"result": harness.Study.from_yaml("study.yaml").validate()}
-    else:
-        scope = {}
+    scope = {}
     for kind, text in blocks(page):
         if kind == "yaml":
             assert text == STUDY or run_fragment(yaml.safe_load(text)).plan["trials"] > 0

@@ -249,6 +249,7 @@ class SlowAccount:
             if self.goal[asset] is None:
                 goal = target[asset] * equity / price
                 goal = trunc(goal / lot) * lot if lot else goal
+                goal = held + floor((goal - held) / lot + 0.500001) * lot if lot and goal else goal
                 near = abs(goal - held) * price < self.terms.get("no_trade_band", 0) * equity
                 self.goal[asset] = held if near and target[asset] else goal
             order = self.goal[asset] - held

@@ -75,7 +75,6 @@ def test_fills_and_per_share_fees_are_in_the_shares_of_their_day():
     assert paid(result, "commission") == pytest.approx(3)
 
 
-@pytest.mark.xfail(reason="lots round the position, not the order")
 def test_rounding_in_an_adjusted_close_makes_no_order_for_a_sliver_of_a_lot():
     prices = bars([100] * 5, adj_close=[50, 50, 50.001, 49.999, 50])
     result = hold(prices, [0.55], lot_size=1, rebalance="every_bar", costs={"commission": {"minimum": 1}})

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from harness.core.types import Floats
 from harness.decisions import layout
-from harness.decisions.kernel import keep_books
 from harness.decisions.layout import COSTS, Batch, Record, Signal, Tape
 
 Lane = Mapping[str, float]  # a value for each of layout.SETTINGS
@@ -50,6 +49,8 @@ def run(
     fills: int = FIRST_FILLS,
 ) -> Books:
     """Keep the books of up to LANES candidates that answer one signal."""
+    from harness.decisions.kernel import keep_books  # Numba is slow to import, and stage 1 has no use for it
+
     (bars, assets), n = tape.close.shape, len(lanes)
     width = n if n == 1 else -(-n // layout.VECTOR) * layout.VECTOR
     accounts, tally = layout.aligned(1, layout.ACCOUNT), np.zeros(1, layout.TALLY)

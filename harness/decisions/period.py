@@ -15,7 +15,6 @@ from harness.core.market import Market
 from harness.core.returns import carried_forward, forward_returns, lagged, recent_volatility, sum_when_known
 from harness.core.types import Bools, Dates, Floats
 from harness.decisions import books, carry
-from harness.decisions.kernel import order_costs
 from harness.decisions.layout import Signal, Tape, grid
 from harness.decisions.settings import CostSettings, DecisionSettings
 from harness.decisions.tape import build_tape, unstated
@@ -116,6 +115,8 @@ class Period:
     @cached_property
     def round_trip(self) -> tuple[Floats, Floats]:
         """What a long and a short of 1/N of the capital would cost over the horizon, on terms known now."""
+        from harness.decisions.kernel import order_costs
+
         tape, price = self.tape, self.marks
         quantity = self.decision.capital * self.share / price
         # The tape's impact for the next bar dates from this close.

@@ -1,5 +1,6 @@
 """The independent audit: our fills, replayed through vectorbt. The only module that imports it, and late."""
 
+import gc
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,8 @@ def audit(account: Account) -> Json:
     step = max(CELLS // bars, 1)
     replayed, orders, trips = 0.0, 0, []
     for first in range(0, assets, step):
+        if first:
+            gc.collect()  # a portfolio refers to itself, so the last one's arrays are still there
         part = portfolio(account, slice(first, first + step))
         replayed += float(np.sum(part.total_profit()))
         orders += len(part.order_records)

@@ -4,8 +4,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
-from harness.core.settings import Amount, AnyCase, Bars, FileSource, OneOrMore, Plugin, Positive, Section
-from harness.core.sources import gather_source
+from harness.core.settings import (
+    Amount,
+    AnyCase,
+    Bars,
+    FileSource,
+    OneOrMore,
+    Plugin,
+    Positive,
+    Section,
+    gather_source,
+)
 
 Percent = Annotated[float, Field(ge=-100, le=10_000)]
 Bps = Annotated[float, Field(ge=0, le=10_000)]

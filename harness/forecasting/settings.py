@@ -8,8 +8,16 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from harness.core.settings import Amount, AnyCase, Bars, FileSource, Plugin, Section, TextOrObject
-from harness.core.sources import gather_source
+from harness.core.settings import (
+    Amount,
+    AnyCase,
+    Bars,
+    FileSource,
+    Plugin,
+    Section,
+    TextOrObject,
+    gather_source,
+)
 
 Kind = Literal[
     "return_above",

@@ -28,6 +28,7 @@ def score(job: Job) -> Iterator[Run]:
     sample = scoring.sample_of(stage)
     scores = scoring.scores(stage, sample, SIZE)
     findings = scoring.findings(scores, job.inputs.settings.event, "development")
+    findings += scoring.matched_by_constants(stage, sample, scores)
     with job.recorded(identity.trials(stage, None)) as standing:
         results = {"forecasts": scores, "trials": standing.trials}
         yield job.run(stage, results, findings, tables.of_forecasts(stage, sample))

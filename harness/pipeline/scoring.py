@@ -53,11 +53,21 @@ def caveats(results: Json, model: str, verdict: str) -> list[Finding]:
     if verdict != "yes" or scores["brier"] < scores["uncertainty"]:
         return []
     message = (
-        f"A constant at the held-out rate, which only hindsight gives, has a Brier score of "
+        f"A constant at these dates' own rate, which only hindsight gives, has a Brier score of "
         f"{scores['uncertainty']:.4f} against {model}'s {scores['brier']:.4f}. "
         "Much of the skill lies in following a rate that has moved."
     )
     return [Finding("hindsight_constant", message)]
+
+
+def matched_by_constants(stage: Stage, sample: Sample, results: Json) -> list[Finding]:
+    """In `score`, which has no verdict: the models that pass the leaderboard's test and fail `skill`."""
+    winners = [name for name, model in results["models"].items() if model["test"]["verdict"] == "yes"]
+    names = ", ".join(
+        name for name in winners if skill(stage, sample, name, results["alpha"])["verdict"] != "yes"
+    )
+    message = f"Better than the reference, but not clearly than their own running mean: {names}."
+    return [Finding("running_mean", f"{message} A constant may do as well.")] if names else []
 
 
 def _plausible(event: EventSettings) -> float:
@@ -81,8 +91,6 @@ def findings(results: Json, event: EventSettings, period: str) -> list[Finding]:
             message = f"{name} has no forecast for {counts['missing']:,} of {resolved:,} {period} cases."
             found.append(Finding("coverage", f"{message} Every model is scored without them."))
         if late := counts["late"]:
-            message = (
-                f"{late:,} {period} forecasts of {name} were issued after the cutoff, and are not scored."
-            )
+            message = f"{late:,} {period} forecasts of {name} came after the cutoff, and are not scored."
             found.append(Finding("late", message))
     return found

@@ -14,7 +14,7 @@ from harness.forecasting.references import smoothed
 from harness.inputs.score_table import ScoreTable
 from harness.pipeline import identity, tables
 from harness.pipeline.run import FORMAT, Run, as_json
-from harness.pipeline.scoring import describe_reference
+from harness.pipeline.scoring import caveats, describe_reference
 from harness.scoring.evaluate import evaluate
 from harness.scoring.settings import ScoringSettings
 from harness.validation.sample import coverage
@@ -90,6 +90,8 @@ def score_table(table: ScoreTable, title: str, settings: ScoringSettings, horizo
     scores["reference"]["name"] = name
     scores["coverage"] = coverage(resolved, referred, has, common)
     findings = list(table.findings)
+    for model, scored in scores["models"].items():
+        findings += caveats(scores, model, scored["test"]["verdict"])
     if horizon is None:
         assumed = "Tests take it that outcomes do not overlap. If one spans several dates, give --horizon."
         findings.append(Finding("horizon", assumed, "note"))

@@ -124,7 +124,7 @@ def _skills(results: Json, models: Json) -> Table:
     return _by_model(results, "Skill on every score", [*head, "Clipped"], rows, note)
 
 
-def _decomposition(results: Json, models: Json) -> Table:
+def decomposition(results: Json, models: Json) -> Table:
     corp = ("brier", "uncertainty", "miscalibration", "discrimination")
     binned = ("reliability", "resolution", "within_bin_variance", "within_bin_covariance")
     head = [key.capitalize().replace("_bin_", "-bin ") for key in (*corp, *binned)]
@@ -234,7 +234,7 @@ def tables(results: Json) -> dict[str, Table]:
     return verdict | {
         "leaderboard": leaderboard(results),
         "skills": _skills(results, models),
-        "decomposition": _decomposition(results, models),
+        "decomposition": decomposition(results, models),
         "calibration": _calibration(models),
         "reliability": _reliability(name, scores),
         "pairs": pairs(results),

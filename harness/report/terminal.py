@@ -74,6 +74,10 @@ def _findings(console: Console, report: Json) -> None:
             _say(console, message, style, f"{severity.capitalize()}: ")
 
 
+def _first_columns(table: Table, count: int) -> Table:
+    return replace(table, head=table.head[:count], rows=[row[:count] for row in table.rows])
+
+
 def _scores(console: Console, results: Json) -> None:
     scores = results["forecasts"]
     title = f"Forecast quality, against {scores['reference']['name']}"
@@ -88,12 +92,13 @@ def _scores(console: Console, results: Json) -> None:
         _say(console, caution, lead="  ")
     if cut := score_tables.shown_models(results)[1]:
         _say(console, cut, lead="  ")
+    if results["command"] == "score":
+        shown = {name: scores["models"][name] for name in score_tables.shown_models(results)[0]}
+        _table(console, _first_columns(score_tables.decomposition(results, shown), 5))
     if results["command"] == "score" and scores["sufficient"]["enough"]:
         pairs = score_tables.pairs(results)
         title = f"{pairs.title}, {len(pairs.rows)} of {len(scores['pairs']):,}"
-        _table(
-            console, replace(pairs, title=title, head=pairs.head[:4], rows=[row[:4] for row in pairs.rows])
-        )
+        _table(console, _first_columns(replace(pairs, title=title), 4))
 
 
 def _trading(console: Console, results: Json) -> None:

@@ -71,7 +71,7 @@ def profit(excess: Floats, per_year: float, cash_rate: float, ruin: str | None, 
     estimate = mean_test(excess, alpha=alpha)
     figure, verdict = _annual(estimate, per_year), str(estimate.verdict)
     yearly = _range(figure, alpha, "+.1%", " a year")
-    earned = f"After all costs it returned {yearly} over cash at {cash_rate:.2%}."
+    earned = f"After all costs it averaged {yearly} over cash at {cash_rate:.2%}."
     if ruin:
         verdict, sentence = "no", f"The account was ruined on {ruin}, while cash earned {cash_rate:.2%}."
     elif lack := _shortfall(excess):

@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import io
 import pickle
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,6 +17,12 @@ from harness.core.digest import digest
 from harness.core.errors import SettingError, nearest
 from harness.core.namespace import Namespace, is_users
 from harness.core.plugin import Code, parameters
+
+# Ways to read that Python never hears of. Code that names one is not cached, which costs only time.
+UNWATCHED = re.compile(
+    rb"parquet|feather|pyarrow|polars|duckdb|h5py|_hdf|_orc|_sql|xarray|environ|getenv|subprocess|"
+    rb"load_model|model_file|from_?file|torch\.load|from_pretrained|exists\(|is_?file\(|\.now\(|\.today\("
+)
 
 
 def load(
@@ -54,7 +61,9 @@ def load(
     used = [target, *(value for found in modules for value in vars(found).values())]
     # With paths, since the same code in another folder may open other files.
     place = [hashes, Path.cwd()] if files else None
-    fingerprint = given and digest(use, given, place, _installed(used))
+    texts = (Path(found).read_bytes() for found in files if found.endswith(".py"))
+    watched = not namespace.unseen_input and not any(UNWATCHED.search(text) for text in texts)
+    fingerprint = digest(use, given, place, _installed(used)) if given and watched else None
     return replace(
         code, target=target, sources=sources, fingerprint=fingerprint, namespace=namespace if files else None
     )

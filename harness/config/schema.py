@@ -1,7 +1,7 @@
 """A whole study. Each section's settings live beside the code that uses them."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -43,18 +43,21 @@ class StudySettings(Section):
     """Guards against fooling oneself."""
 
 
-def plain(value: Any, *, defaults: bool = True) -> Any:
-    """Settings as JSON can hold them, with or without the keys that were left to their defaults."""
+def plain(value: Any, keys: Literal["all", "given", "changed"] = "all") -> Any:
+    """Settings as plain data: with every key, those given, or those that differ from their defaults."""
     if isinstance(value, BaseModel):
-        return {
-            field.alias or name: plain(getattr(value, name), defaults=defaults)
-            for name, field in type(value).model_fields.items()
-            if (defaults or name in value.model_fields_set) and getattr(value, name) is not None
-        }
+        kept = {}
+        for name, field in type(value).model_fields.items():
+            item = plain(getattr(value, name), keys)
+            if keys == "changed" and not field.is_required():
+                item = None if item == plain(field.get_default(call_default_factory=True), keys) else item
+            if item is not None and (keys == "all" or name in value.model_fields_set):
+                kept[field.alias or name] = item
+        return kept
     if isinstance(value, dict):
-        return {str(key): plain(item, defaults=defaults) for key, item in value.items()}
+        return {plain(key): plain(item, keys) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item, defaults=defaults) for item in value]
+        return [plain(item, keys) for item in value]
     if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, Path) or hasattr(value, "isoformat"):

@@ -57,19 +57,22 @@ class _Reader:
         assert isinstance(node, yaml.ScalarNode)
         return node.value if node.style else self._plain(node.value, key, typed)
 
-    def _mapping(self, node: yaml.MappingNode, key: Key, typed: bool) -> dict[str, Any]:
-        merged, own = {}, {}
+    def _mapping(self, node: yaml.MappingNode, key: Key, typed: bool) -> dict[Any, Any]:
+        merged, own, names = {}, {}, set()
         for name_node, value in node.value:
             if not isinstance(name_node, yaml.ScalarNode):
                 raise self.source.error(key, "a key must be a plain name.")
             name, inner = name_node.value, (*key, name_node.value)
             first, self.source.lines[inner] = self.source.lines.get(inner), name_node.start_mark.line + 1
-            if name in own:
+            if name in names:
                 raise self.source.error(inner, f"is given twice, first on line {first}. Keep one.")
+            names.add(name)
             free = typed or (name in ("with", "search") and key != ("models",))
             content = self.read(value, inner, free)
             if name != "<<":
-                own[name] = content
+                # Inside an argument, as in `class_weight: {0: 1, 1: 2}`, a key can be a number.
+                nested = typed and key[-1] not in ("with", "search") and not name_node.style and name
+                own[self._plain(name, inner, typed) if nested else name] = content
                 continue
             for part in reversed(content if isinstance(content, list) else [content]):
                 if not isinstance(part, dict):

@@ -1,6 +1,7 @@
 """Content hashes. They tell accidents apart, not forgeries, so a fast hash serves."""
 
 import json
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,9 @@ def digest(*parts: Any) -> str:
 
 def panel_digest(values: NDArray[Any]) -> str:
     """A hash of a bars-by-assets array that ignores the assets' order and the last digits of rounding."""
-    by_asset = np.ascontiguousarray(np.swapaxes(values, 0, 1), dtype=np.float32)
+    by_asset = np.array(np.swapaxes(values, 0, 1), dtype=np.float32, order="C")
     by_asset += 0  # -0.0 is 0.0
-    by_asset[np.isnan(by_asset)] = np.nan  # NaN has many spellings
-    return digest(sorted(xxhash.xxh3_128_hexdigest(column.data) for column in by_asset))
+    blank = np.isnan(by_asset)
+    by_asset[blank] = np.nan  # NaN has many spellings
+    used = ~blank.reshape(len(blank), -1).all(axis=1)  # an asset that lists later is not there yet
+    return digest(sorted(xxhash.xxh3_128_hexdigest(column.data) for column in compress(by_asset, np.atleast_1d(used))))

@@ -67,9 +67,9 @@ class Market:
         """Label a bars-by-assets array."""
         return pd.DataFrame(values, self.clock.stamps, pd.Index(self.assets, name="asset"), copy=False)
 
-    def until(self, stop: int) -> "Market":
-        """A copy of the first `stop` bars. A slice would still reach the rest."""
-        fields = {name: values[:stop].copy() for name, values in self.fields.items()}
+    def until(self, stop: int, start: int = 0) -> "Market":
+        """A copy of the bars before `stop`. A slice would still reach the rest."""
+        fields = {name: values[start:stop].copy() for name, values in self.fields.items()}
         first, last = self.span
         continuing = np.flatnonzero(
             (first < stop) & (last >= min(stop, len(self) - 1)) & ~self.priced[:stop][-1]
@@ -77,7 +77,7 @@ class Market:
         gone = {self.assets[asset] for asset in np.flatnonzero(last < stop)}
         return replace(
             self,
-            clock=self.clock.take(slice(stop)),
+            clock=self.clock.take(slice(start, stop)),
             fields=fields,
             continuing=tuple(continuing.tolist()),
             final_values={name: value for name, value in self.final_values.items() if name in gone},

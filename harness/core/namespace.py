@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 _LIBRARIES = tuple(
@@ -28,7 +28,8 @@ _LIBRARIES = tuple(
     )
 )
 LOCK = threading.RLock()  # modules and random generators belong to the process, so plug-ins take turns
-_listeners: list[set[str]] = []
+_READS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "socket.connect"}
+_listeners: list["Namespace"] = []
 _library_modules: set[str] = set()  # thousands, so each is looked at once
 
 
@@ -60,13 +61,27 @@ def _users_modules() -> dict[str, ModuleType]:
     return {name: module for name, module in found.items() if name.partition(".")[0] not in kept}
 
 
+def _on_users_behalf(frame: FrameType | None) -> bool:
+    """False for what importing does, and for what a library reads while it is being imported."""
+    while frame and not (is_users(file := frame.f_code.co_filename) and not file.startswith("<")):
+        if file.startswith("<frozen importlib"):
+            return False
+        frame = frame.f_back
+    return True
+
+
 @cache
 def _listen() -> None:
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if _listeners and event == "open" and isinstance(arguments[0], str | Path):
-            writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            if not writes and "__pycache__" not in (file := os.path.abspath(arguments[0])):  # noqa: PTH100
-                _listeners[-1].add(file)
+        if not _listeners or event not in _READS or not _on_users_behalf(sys._getframe(1)):
+            return
+        if event.endswith("connect"):
+            _listeners[-1].unseen_input = True
+        elif isinstance(arguments[0], str | Path) and is_users(path := str(Path(arguments[0]).absolute())):
+            if event != "open":  # a folder's listing
+                _listeners[-1].unseen_input = True
+            elif not arguments[2] & (os.O_WRONLY | os.O_RDWR) and "__pycache__" not in path:
+                _listeners[-1].opened.add(path)
 
     sys.addaudithook(hook)
 
@@ -78,6 +93,7 @@ class Namespace:
     folders: tuple[str, ...]
     modules: dict[str, ModuleType] = field(default_factory=dict)
     opened: set[str] = field(default_factory=set)
+    unseen_input: bool = False  # it listed a folder, or connected to something
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Namespace, (self.folders,)
@@ -95,7 +111,7 @@ class Namespace:
         sys.modules.update(self.modules)
         # Bytecode is trusted by the second and the size, which a quick edit can leave unchanged.
         sys.path[:0], sys.dont_write_bytecode = self.folders, True
-        _listeners.append(self.opened)
+        _listeners.append(self)
         try:
             yield
         finally:

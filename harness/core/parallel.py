@@ -40,7 +40,7 @@ class Workers:
         threads: bool = False,
     ) -> Iterator[Answer]:
         """`function(shared, item)` for each item, in order. `threads` is for code that releases the GIL."""
-        if self.client is not None:
+        if self.client is not None and items:
             answers = self._on_cluster(function, shared, items)
         elif threads:
             answers = self._on_joblib(function, shared, items, "threading")

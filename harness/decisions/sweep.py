@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.core import limits
+from harness.core.digest import panel_digest
 from harness.core.errors import SettingError
 from harness.core.forecasts import Forecasts
 from harness.core.parallel import Workers
@@ -26,6 +28,7 @@ class Sweep:
     sharpe: Floats  # annual; NaN for a rule that never left cash, or was ruined
     net_pnl: Floats
     ruined: Bools
+    weights: NDArray[np.object_]  # a hash of what a user's rule asked for; empty for a built-in one
 
     @property
     def best(self) -> int:
@@ -44,13 +47,14 @@ def lane(period: Period, rule: Rule, **terms: float) -> Lane:
 
 def _batch(
     shared: tuple[Period, Mapping[str, Forecasts], Sequence[Rule]], task: tuple[str, list[int]]
-) -> tuple[Floats, Floats, Floats, Bools]:
+) -> Sweep:
     (period, forecasts, rules), (model, members) = shared, task
     signal = rules[members[0]].signal(period.view(forecasts[model]))
     books = period.run(signal, [lane(period, rules[member]) for member in members])
     excess, ruined = np.nan_to_num(books.excess, copy=False), books.ruined_at > 0
     sharpe = np.where(ruined, np.nan, sharpe_ratios(excess) * np.sqrt(period.days_per_year))
-    return excess, sharpe, books.net, ruined
+    weights = panel_digest(signal.value) if isinstance(rules[0], UserRule) else ""
+    return Sweep(excess, sharpe, books.net, ruined, np.full(len(members), weights, dtype=object))
 
 
 def sweep(
@@ -77,7 +81,11 @@ def sweep(
         for at in range(0, len(members), width)
     ]
     whole = Sweep(
-        np.empty((trials, days)), np.empty(trials), np.empty(trials), np.empty(trials, dtype=np.bool_)
+        np.empty((trials, days)),
+        np.empty(trials),
+        np.empty(trials),
+        np.empty(trials, bool),
+        np.empty(trials, object),
     )
     offsets = {model: at * len(rules) for at, model in enumerate(forecasts)}
     # Users' rules share the global random generators, so they cannot share a process.
@@ -85,5 +93,6 @@ def sweep(
     batches = workers.map("Running candidates", _batch, (period, forecasts, rules), tasks, threads=threads)
     for (model, members), batch in zip(tasks, batches, strict=True):
         at = offsets[model] + np.array(members)
-        whole.excess[at], whole.sharpe[at], whole.net_pnl[at], whole.ruined[at] = batch
+        for name, values in vars(batch).items():
+            getattr(whole, name)[at] = values
     return whole

@@ -53,7 +53,10 @@ def _fit_curve(p: Floats, happened: Floats, isotonic: bool) -> Callable[[Floats]
         values = np.clip(values, CLIP, 1 - CLIP)
         return np.log(values / (1 - values))[:, None]
 
-    line = LogisticRegression(C=1e8, solver="newton-cholesky", tol=1e-8).fit(logit(p), happened)
+    # Heavy cases make the penalty negligible, under every release's name for it.
+    line = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(
+        logit(p), happened, np.full(len(p), 1e6)
+    )
     return lambda later: np.asarray(line.predict_proba(logit(later))[:, 1])
 
 

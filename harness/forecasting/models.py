@@ -21,7 +21,7 @@ from harness.forecasting.cache import Cache
 from harness.forecasting.combine import combine, is_fitted
 from harness.forecasting.probe import probe
 from harness.forecasting.settings import ModelSettings, WalkForward
-from harness.forecasting.walk_forward import Fold, Learner
+from harness.forecasting.walk_forward import FEATURE, Fold, Learner
 
 
 def constant(market: Market, p: float) -> pd.DataFrame:
@@ -29,13 +29,13 @@ def constant(market: Market, p: float) -> pd.DataFrame:
     return market.frame(np.full(market.shape, p))
 
 
-def logistic(C: float = 1.0) -> Any:
-    """Logistic regression on features standardised over the training window."""
+def logistic(**options: Any) -> Any:
+    """scikit-learn's logistic regression, on features standardised over the training window."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    return make_pipeline(StandardScaler(), LogisticRegression(C=C, max_iter=1000))
+    return make_pipeline(StandardScaler(), LogisticRegression(**{"max_iter": 1000} | options))
 
 
 BUILT_IN = {"constant": constant, "logistic": logistic}
@@ -82,7 +82,7 @@ class Forecaster:
 
     def run(self, models: Mapping[str, Model]) -> dict[str, Forecasts]:
         """`models` lists each combination after its members."""
-        folds = walk_forward.schedule(self.walk, self.market, self.start)
+        folds = walk_forward.schedule(self.walk, self.market, self.start, self.probing)
         learned = self._learn(
             {name: model for name, model in models.items() if model.kind == "learner"}, folds
         )
@@ -124,58 +124,53 @@ class Forecaster:
 
     def _learn(self, models: Mapping[str, Model], folds: list[Fold]) -> dict[str, Floats]:
         """Fit what the cache lacks, all models' folds in one map."""
-        if not models:
-            return {}
-        tables: dict[Any, tuple[tuple[str, ...], Floats, str]] = {}
-        common = digest(
-            _own_source(), self.outcomes.values, self.outcomes.resolved, repr(folds), self.probing
-        )
-        shape = self.market.shape + ((len(self.outcomes.categories),) if self.outcomes.categories else ())
+        outcomes, inputs = self.outcomes, dict[Any, tuple[Market, tuple[str, ...], str]]()
+        common = [_own_source(), outcomes.values, outcomes.resolved, outcomes.categories, repr(folds)]
+        shape = self.market.shape + ((len(outcomes.categories),) if outcomes.categories else ())
         learned, learners, keys = {}, {}, {}
         for name, model in models.items():
             assert model.code
-            if features := model.features:
-                same = features.fingerprint or (
-                    id(features.target),
-                    id(features) if features.arguments else 0,
-                )
-                if same not in tables:
-                    tables[same] = self._features(features)
-                names, table, data = tables[same]
-                learner = Learner(model.code, self.outcomes, self.probing, None, table, names)
-            else:
-                learner = Learner(model.code, self.outcomes, self.probing, self.market)
-                data = market_digest(self.market)
+            features = model.features
+            same = features and (
+                features.fingerprint or id(features if features.arguments else features.target)
+            )
+            if same not in inputs:
+                market, names = self._features(features) if features else (self.market, ())
+                inputs[same] = market, names, digest(*common, _market_digest(market))
+            market, names, data = inputs[same]
             if self.cache and model.code.fingerprint:
-                keys[name] = digest(common, data, model.code.fingerprint, model.code.seed)
-            cached = self.cache.get(keys[name]) if self.cache and name in keys else None
+                keys[name] = digest(data, model.code.fingerprint, model.code.seed)
             learned[name] = np.full(shape, np.nan)
-            if cached is None:
-                learners[name] = learner
-            else:
+            if self.cache and name in keys and (cached := self.cache.get(keys[name])) is not None:
                 learned[name][self.start :] = cached
+            else:
+                learners[name] = Learner(model.code, outcomes, market, names)
         # The last folds are the largest; starting with them shows soonest whether processes will pay.
         tasks = [(name, fold) for fold in reversed(folds) for name in learners]
-        read: dict[str, set[str]] = {name: set() for name in learners}
-        fits = (
-            self.workers.map("Fitting models", walk_forward.fit_and_forecast, learners, tasks)
-            if tasks
-            else ()
-        )
+        read: dict[str, set[str]] = {name: set() for name in learners.keys() & keys.keys()}
+        fits = self.workers.map("Fitting models", walk_forward.fit_and_forecast, learners, tasks)
         for (name, fold), (p, files) in zip(tasks, fits, strict=True):
             learned[name][fold.start : fold.stop] = np.nan if p is None else p
-            read[name].update(files)
-        for name in learners.keys() & keys.keys():
+            if files is None:  # it read something that cannot be checked for changes
+                read.pop(name, None)
+            elif name in read:
+                read[name].update(files)
+        for name, used in read.items():
             assert self.cache
-            self.cache.put(keys[name], learned[name][self.start :], read[name])
+            self.cache.put(keys[name], learned[name][self.start :], used)
         return learned
 
-    def _features(self, code: Code) -> tuple[tuple[str, ...], Floats, str]:
-        columns = self._probed(partial(walk_forward.compute_features, code), code.label)
-        table = np.stack(list(columns.values()), axis=-1)
-        table[~self.market.priced] = np.nan
-        table[np.isinf(table)] = np.nan
-        return tuple(columns), table, digest(list(columns), table)
+    def _features(self, code: Code) -> tuple[Market, tuple[str, ...]]:
+        """As the columns of a market with no prices, so that the probe can cut and alter them."""
+        columns, priced = (
+            self._probed(partial(walk_forward.compute_features, code), code.label),
+            self.market.priced,
+        )
+        fields = {
+            FEATURE + name: np.where(priced & np.isfinite(values), values, np.nan)
+            for name, values in columns.items()
+        }
+        return replace(self.market, fields=fields | {"close": np.where(priced, 1.0, np.nan)}), tuple(columns)
 
     def _finish(self, name: str, p: Floats, folds: list[Fold], members: list[Forecasts]) -> Forecasts:
         """Check the probabilities, and join them to the earlier period's."""
@@ -211,9 +206,10 @@ class Forecaster:
         return Forecasts(p, provenance, issued)
 
 
-def market_digest(market: Market) -> str:
-    fields = sorted(market.fields)
-    return digest(market.assets, fields, market.clock.closes, *(market.fields[name] for name in fields))
+def _market_digest(market: Market) -> str:
+    clock = market.clock
+    times = clock.closes, clock.stamps.to_numpy("datetime64[ns]"), str(clock.stamps.tz)
+    return digest(market.assets, list(market.fields), *times, *market.fields.values())
 
 
 @cache

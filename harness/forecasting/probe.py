@@ -1,7 +1,7 @@
 """The look-ahead probe: an honest plug-in's past values do not change when the future is cut or altered."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -17,18 +17,29 @@ Future = Literal["blank", "boom", "crash"]
 TAIL = 64  # bars of invented future
 
 
-def _cuts(market: Market, start: int) -> list[int]:
-    """How many bars to keep: inside the period, in the warm-up, and just before a gap in the data ends."""
+def _cuts(market: Market, start: int, full: Columns) -> dict[int, bool]:
+    """How many bars to keep, and whether an event should also be made to happen just after them."""
     bars = len(market)
     # Uneven fractions, so that the cuts do not all fall on the end of a week or month.
-    cuts = [start + 1 + int((bars - start) * part) + odd for odd, part in enumerate((0.07, 0.31, 0.83))]
-    cuts += [cuts[0] + 1, 2, 11]
+    inside = [start + 1 + int((bars - start) * part) + odd for odd, part in enumerate((0.07, 0.31, 0.83))]
+    # Just before a gap in the data ends, where a back-fill would show.
     gaps: set[int] = set()
     for values in market.fields.values():
         if (blank := np.isnan(values)).any():
             ends = np.flatnonzero((blank[:-1] & ~blank[1:]).any(axis=1)) + 1
             gaps.update(ends[:1].tolist(), ends[-1:].tolist())
-    return list(dict.fromkeys(min(cut, bars - 1) for cut in (*cuts, *sorted(gaps)[:6]))) if bars > 1 else []
+    # Just after a weekly or monthly value is set, since it may look ahead on that bar alone.
+    sparse: dict[int, bool] = {}
+    for values in full.values():
+        rows = values[start:].reshape(bars - start, -1)
+        moves = np.flatnonzero(((rows[1:] != rows[:-1]) & ~np.isnan(rows[1:])).any(axis=1)) + start + 2
+        if len(moves) < 0.9 * len(rows) and len(sparse) < 12:
+            sparse |= {int(cut): not at for at, cut in enumerate(moves[len(moves) // 4 :][:3])}
+    cuts = (
+        dict.fromkeys([*inside, inside[0] + 1, 2, 11, *sorted(gaps)[:6]], False) | sparse | {inside[0]: True}
+    )
+    within = sorted(((min(cut, bars - 1), forced) for cut, forced in cuts.items()), key=lambda cut: cut[1])
+    return dict(within) if bars > 1 else {}
 
 
 def _with_future(market: Market, cut: int, stop: int, future: Future) -> Market:
@@ -44,7 +55,7 @@ def _with_future(market: Market, cut: int, stop: int, future: Future) -> Market:
         else:
             extreme = (np.fmax if future == "boom" else np.fmin).reduce(values, axis=0)
             values[cut:] = np.where(np.isnan(values[cut:]), np.nan, extreme)
-    return replace(altered)
+    return altered
 
 
 def _change(one: Columns, other: Columns, cut: int, known: NDArray[np.int32] | None) -> Change | None:
@@ -65,6 +76,13 @@ def _change(one: Columns, other: Columns, cut: int, known: NDArray[np.int32] | N
     return None
 
 
+def unrepeatable(label: str) -> InputError:
+    return InputError(
+        f"{label} gives other values each time it runs, so it cannot be probed or reproduced. Give it a "
+        "`seed` argument, which receives the study's seed, and make its random generator from that."
+    )
+
+
 def probe(
     compute: Callable[[Market], Columns],
     full: Columns,
@@ -75,15 +93,21 @@ def probe(
 ) -> None:
     """Raise if `full`, which is `compute(market)`, used any bar after a value's own, or after its `known`."""
 
+    answered, failures = 0, []
+
     def attempt(data: Market) -> Columns | None:
+        nonlocal answered
         try:
-            with np.errstate(all="ignore"):
-                return compute(data)
-        except InputError:  # honest code may need more bars, or no blanks
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                answer = compute(data)
+        except InputError as error:  # honest code may need more bars, or no blanks
+            failures.append(str(error))
             return None
+        answered += 1
+        return answer
 
     def changes() -> Iterator[tuple[int, Change | None]]:
-        for turn, cut in enumerate(_cuts(market, start)):
+        for cut, forced in _cuts(market, start, full).items():
             short = attempt(market.until(cut))
             if short is None or _change(full, short, cut, known):
                 # A seeded generator deals other numbers to a shorter frame. So a change counts only if it
@@ -91,7 +115,7 @@ def probe(
                 for future in ("blank", "boom", "crash"):
                     if (altered := attempt(_with_future(market, cut, len(market), future))) is not None:
                         yield cut, _change(full, altered, cut, known)
-            if turn == 0:
+            if forced:
                 # A leak of a rare event changes nothing at most cuts, unless the event is made to happen.
                 stop = min(cut + TAIL, len(market))
                 boom, crash = (
@@ -104,10 +128,7 @@ def probe(
         if change is None:
             continue
         if _change(full, compute(market), len(market), None):
-            raise InputError(
-                f"{label} gives other values each time it runs, so it cannot be probed or reproduced. "
-                "Give it a `seed` argument, which receives the study's seed, and draw from that."
-            )
+            raise unrepeatable(label)
         column, row, asset, one, other = change
         raise LookAheadError(
             f"{label} looks ahead: '{column}' for {market.assets[asset]} on {market.clock.label(row)} "
@@ -118,3 +139,5 @@ def probe(
                 else "An outcome may use only the next `horizon` bars."
             )
         )
+    if failures and not answered:
+        raise InputError(f"{label} cannot be probed, since it fails on any other data. First: {failures[0]}")

@@ -2,11 +2,12 @@
 
 import copy
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
@@ -17,8 +18,10 @@ from harness.core.forecasts import Outcomes
 from harness.core.market import Market
 from harness.core.plugin import Code, on_category_grid, on_grid
 from harness.core.types import Bools, Floats
-from harness.forecasting.probe import probe
+from harness.forecasting.probe import probe, unrepeatable
 from harness.forecasting.settings import WalkForward
+
+FEATURE = "feature:"  # keeps a feature called `close` apart from the price
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,27 @@ class Fold:
     start: int
     stop: int
     min_cases: int
+    probed: bool = False  # its `predict` is probed for look-ahead within the fold
+    repeated: bool = False  # it is fitted twice, to show that the fit is repeatable
 
     def training(self, outcomes: Outcomes) -> Bools:
         """Which origins from `first` up to `start` had resolved before `start`."""
         return outcomes.resolved[self.first : self.start] < self.start
 
 
-def schedule(settings: WalkForward, market: Market, start: int) -> list[Fold]:
+def schedule(settings: WalkForward, market: Market, start: int, probing: bool) -> list[Fold]:
+    """The first fold, whose fit is the cheapest, and the last of full length are the ones checked."""
     step = settings.refit_every or max(round(periods_per_year(market.clock.dates)), 1)
     window = len(market) if settings.window == "expanding" else settings.window
     return [
-        Fold(max(bar - window, 0), bar, min(bar + step, len(market)), settings.min_cases)
+        Fold(
+            max(bar - window, 0),
+            bar,
+            min(bar + step, len(market)),
+            settings.min_cases,
+            probed=probing and (bar == start or step <= len(market) - bar < 2 * step),
+            repeated=probing and bar == start,
+        )
         for bar in range(start, len(market), step)
     ]
 
@@ -79,14 +92,15 @@ def new_estimator(code: Code) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """All that a worker needs to fit one model. `features` is bars by assets by features."""
+    """All that a worker needs to fit one model. With `features`, those are the fields of `market`."""
 
     code: Code
     outcomes: Outcomes
-    probing: bool
-    market: Market | None = None
-    features: Floats | None = None
-    names: tuple[str, ...] = ()
+    market: Market
+    features: tuple[str, ...] = ()
+
+
+Predict = Callable[[Market], Floats]
 
 
 @lru_cache(maxsize=1)
@@ -97,65 +111,95 @@ def _thread_pools(modules: int) -> Any:
 
 def fit_and_forecast(
     learners: Mapping[str, Learner], task: tuple[str, Fold]
-) -> tuple[Floats | None, list[str]]:
+) -> tuple[Floats | None, list[str] | None]:
     """One fold's forecasts, or None with too little to learn from; and the user's files that were read."""
     learner, fold = learners[task[0]], task[1]
+    p = _forecast(learner, fold, fold.probed)
+    if p is not None and fold.repeated:
+        again = _forecast(learner, fold, probing=False)
+        if again is None or not np.allclose(p, again, rtol=1e-7, atol=1e-9, equal_nan=True):
+            raise unrepeatable(learner.code.label)
+    namespace = learner.code.namespace
+    return p, [] if namespace is None else None if namespace.unseen_input else namespace.files()
+
+
+def _forecast(learner: Learner, fold: Fold, probing: bool) -> Floats | None:
     estimator = new_estimator(learner.code)
-    # One thread, so that sums are added in one order whatever `jobs` is.
-    with _thread_pools(len(sys.modules)).limit(limits=1):
-        p = (_from_market if learner.features is None else _from_features)(learner, estimator, fold)
-    return p, learner.code.namespace.files() if learner.code.namespace else []
+    # One thread and no processes of its own, so that sums are added in one order whatever `jobs` is.
+    with _thread_pools(len(sys.modules)).limit(limits=1), joblib.parallel_config(backend="sequential"):
+        predict = (_fit_on_features if learner.features else _fit_on_market)(learner, estimator, fold)
+        if predict is None:
+            return None
+        # A classifier sees the fold's rows alone; a model of the market needs the history too.
+        first = fold.start if learner.features else 0
+        seen = learner.market.until(fold.stop, first)
+        p = predict(seen)
+        if probing:
+            probe(lambda data: {"p": predict(data)}, {"p": p}, seen, fold.start - first, learner.code.label)
+    return p[fold.start - first :]
 
 
-def _from_market(learner: Learner, model: Any, fold: Fold) -> Floats | None:
-    code, market = learner.code, learner.market
-    assert market is not None
-    if fold.training(learner.outcomes).sum() < fold.min_cases:
+def _fit_on_market(learner: Learner, model: Any, fold: Fold) -> Predict | None:
+    code, outcomes = learner.code, learner.outcomes
+    if fold.training(outcomes).sum() < fold.min_cases:
         return None
-    past, known = market.until(fold.start), learner.outcomes.known_at(fold.start - 1)
+    past, known = learner.market.until(fold.start), outcomes.known_at(fold.start - 1)
     known[: fold.first] = np.nan
     with code.running():
         model.fit(past, past.frame(known))
 
-    def predict(seen: Market) -> dict[str, Floats]:
+    def predict(seen: Market) -> Floats:
         with code.running():
-            answer = copy.deepcopy(model).predict(seen)
-        p = on_category_grid(answer, seen, learner.outcomes.categories, code.label).copy()
+            # `predict` may keep state, which must not carry over into the probe's calls.
+            answer = (copy.deepcopy(model) if fold.probed else model).predict(seen)
+        p = on_category_grid(answer, seen, outcomes.categories, code.label).copy()
         p[: fold.start] = np.nan  # its values for the bars that it was trained on are not forecasts
-        return {"p": p}
+        return p
 
-    seen = market.until(fold.stop)
-    full = predict(seen)
-    if learner.probing and fold.start < len(market) - 1 <= fold.stop:
-        probe(predict, full, seen, fold.start, code.label)
-    return full["p"][fold.start :]
+    return predict
 
 
-def _from_features(learner: Learner, estimator: Any, fold: Fold) -> Floats | None:
-    code, features, outcomes = learner.code, learner.features, learner.outcomes
-    assert features is not None
-    if hasattr(estimator, "get_params") and not hasattr(estimator, "predict_proba"):
-        raise InputError(f"{code.label} has no predict_proba. Use a classifier that gives probabilities.")
-    blanks_allowed = (
-        hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.allow_nan
+def _takes_blanks(estimator: Any) -> bool:
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    steps = [step for _, step in getattr(estimator, "steps", [])] or [estimator]
+    imputes = any(type(part).__name__.endswith("Imputer") for part in estimator.get_params().values())
+    return imputes or (
+        hasattr(steps[-1], "__sklearn_tags__") and steps[-1].__sklearn_tags__().input_tags.allow_nan
     )
 
-    def usable(rows: slice) -> Bools:
-        given = ~np.isnan(features[rows])
-        return np.asarray(given.any(axis=-1) if blanks_allowed else given.all(axis=-1))
 
-    past, future = slice(fold.first, fold.start), slice(fold.start, fold.stop)
-    train, ask = fold.training(outcomes) & usable(past), usable(future)
+def _fit_on_features(learner: Learner, estimator: Any, fold: Fold) -> Predict | None:
+    code, outcomes = learner.code, learner.outcomes
+    if hasattr(estimator, "get_params") and not hasattr(estimator, "predict_proba"):
+        raise InputError(f"{code.label} has no predict_proba. Use a classifier that gives probabilities.")
+    combine = np.logical_or if _takes_blanks(estimator) else np.logical_and
+
+    def table(market: Market, rows: slice, wanted: Bools | bool = True) -> tuple[Bools, pd.DataFrame]:
+        """The usable cells of some bars, and a row of features for each."""
+        columns = {name: market.fields[FEATURE + name][rows] for name in learner.features}
+        usable = combine.reduce([~np.isnan(values) for values in columns.values()]) & wanted
+        values = np.stack([values[usable] for values in columns.values()], axis=-1)
+        return usable, pd.DataFrame(values, columns=list(columns), copy=False)
+
+    past = slice(fold.first, fold.start)
+    train, x = table(learner.market, past, fold.training(outcomes))
     y = outcomes.values[past][train].astype(np.int64)
-    if len(y) < fold.min_cases or y.min() == y.max() or not ask.any():
+    if len(y) < fold.min_cases or y.min() == y.max():
         return None
-    p = np.zeros((int(ask.sum()), len(outcomes.categories) or 2))
     with code.running():
-        estimator.fit(pd.DataFrame(features[past][train], columns=list(learner.names), copy=False), y)
-        x = pd.DataFrame(features[future][ask], columns=list(learner.names), copy=False)
-        answer = np.asarray((getattr(estimator, "predict_proba", None) or estimator.predict)(x))
-        # A category that the training data lacked has no column.
-        p[:, getattr(estimator, "classes_", np.unique(y)) if answer.ndim == 2 else 1] = answer
-    forecasts = np.full((*ask.shape, p.shape[1]), np.nan)
-    forecasts[ask] = p
-    return forecasts if outcomes.categories else forecasts[..., 1]
+        estimator.fit(x, y)
+    classes = getattr(estimator, "classes_", np.unique(y))  # one that training lacked has no column
+
+    def predict(seen: Market) -> Floats:
+        ask, x = table(seen, slice(None))
+        p = np.full((*ask.shape, len(outcomes.categories) or 2), np.nan)
+        if ask.any():
+            rows = np.zeros((len(x), p.shape[-1]))
+            with code.running():
+                answer = np.asarray((getattr(estimator, "predict_proba", None) or estimator.predict)(x))
+                rows[:, classes if answer.ndim == 2 else 1] = answer
+            p[ask] = rows
+        return p if outcomes.categories else p[..., 1]
+
+    return predict

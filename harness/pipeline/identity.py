@@ -3,6 +3,7 @@
 import json
 import platform
 from importlib.metadata import version
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from harness.core.types import Json
 from harness.decisions.account import Account
 from harness.decisions.rules import BuiltIn
 from harness.pipeline.prepare import Inputs
+from harness.pipeline.run import as_json
 from harness.pipeline.selection import Search
-from harness.pipeline.stage import Stage
+from harness.pipeline.stage import Stage, forecasts_digest
 from harness.validation.ledger import Trial
 
 LIBRARIES = (
@@ -42,21 +44,25 @@ def _nameless(value: Any) -> Any:
     return value.rpartition(".py:")[2] if isinstance(value, str) else value
 
 
+def _chosen(inputs: Inputs) -> Json:
+    """Only what differs from the defaults, so that a release with a new setting keeps the old hashes."""
+    return dict(as_json(plain(inputs.settings, "changed")))
+
+
 def hashes(inputs: Inputs, stop: int) -> Json:
     """Of the rows before `stop` and of the plug-ins' source, by what a reader would call them."""
     market, trading = inputs.market, inputs.trading
     data = {"prices": inputs.prices_hash(stop)}
     for name, model in inputs.models.items():
-        if forecasts := model.imported:
-            issued = forecasts.issued
-            times = None if issued is None else np.sort(issued.at[issued.origin < stop])
-            data[f"forecasts of {name}"] = digest(panel_digest(forecasts.p[:stop]), times)
+        if model.imported:
+            data[f"forecasts of {name}"] = forecasts_digest(model.imported, slice(0, stop))
     if isinstance(inputs.event, Outcomes):
-        resolved = np.minimum(inputs.event.resolved[:stop], stop)
-        data["outcomes"] = digest(panel_digest(inputs.event.known_at(stop - 1)), panel_digest(resolved))
+        resolved = inputs.event.resolved[:stop]
+        parts = inputs.event.known_at(stop - 1), np.where(resolved < stop, resolved, np.nan)
+        data["outcomes"] = digest(*map(panel_digest, parts))
     for key, history in trading.histories.items() if trading else ():
-        used = history[history["time"] <= market.clock.closes[stop - 1]]
-        data[key] = digest(*(np.sort(used[name].to_numpy()) for name in used.columns.drop("asset")))
+        used = history[history["time"] <= market.clock.closes[stop - 1]].groupby("asset")
+        data[key] = digest(sorted(digest(rows.drop(columns="asset").to_numpy(float)) for _, rows in used))
     others = [code for code in (inputs.event, trading and trading.code) if isinstance(code, Code)]
     sources = [model.sources for model in inputs.models.values()] + [code.sources for code in others]
     return {"data": data, "source": {name: hashed for found in sources for name, hashed in found.items()}}
@@ -64,54 +70,59 @@ def hashes(inputs: Inputs, stop: int) -> Json:
 
 def plan(inputs: Inputs) -> str:
     """The study as a whole. The choice of model and rule follows from it."""
-    settings, hashed = plain(inputs.settings), hashes(inputs, inputs.rows("holdout").stop)
+    settings, hashed = _chosen(inputs), hashes(inputs, inputs.rows("holdout").stop)
     models = sorted(digest(_nameless(model)) for model in settings["models"].values())
-    market = {key: settings["market"][key] for key in ("instrument", "delistings")}
-    sections = [
-        _nameless(settings.get(key)) for key in ("event", "walk_forward", "scoring", "decision", "costs")
-    ]
+    market = [settings["market"].get(key) for key in ("instrument", "delistings")]
+    sections = ("seed", "event", "walk_forward", "scoring", "decision", "costs")
     bounds = [repr(inputs.rows(period)) for period in ("development", "holdout")]
-    return digest(
-        models,
-        market,
-        sections,
-        bounds,
-        settings["seed"],
-        [sorted(part.values()) for part in hashed.values()],
+    contents = [sorted(part.values()) for part in hashed.values()]
+    return digest(models, market, [_nameless(settings.get(key)) for key in sections], bounds, contents)
+
+
+def _question(stage: Stage) -> list[str]:
+    """What happened in the period, and the forecast to beat."""
+    priced = stage.market.priced[stage.start :]
+    reference = np.where(
+        priced if stage.reference.ndim == 2 else priced[..., None], stage.reference[stage.start :], np.nan
     )
+    return [panel_digest(stage.outcomes.values[stage.start :]), panel_digest(reference)]
 
 
 def outcome(stage: Stage, account: Account) -> str:
-    """The held-out forecasts and positions, which a reproduction has to repeat."""
-    return digest(sorted(stage.digests.values()), panel_digest(account.books.record.targets))
+    """The held-out outcomes, forecasts, positions and returns, all of which a reproduction has to repeat."""
+    targets = account.books.record.targets
+    positions = panel_digest(np.where(targets != 0, targets, np.nan))
+    returns = panel_digest(account.excess.round(9)[:, None])
+    return digest(_question(stage), sorted(stage.digests.values()), positions, returns)
 
 
 def trials(stage: Stage, found: Search | None) -> list[Trial]:
     """Each model that was scored or, after a search, each model with each rule."""
-    settings, trading = plain(stage.inputs.settings), stage.inputs.trading
-    reference = stage.inputs.settings.scoring.reference
-    scoring = [settings["scoring"][key] for key in ("primary", "clip")]
-    scoring += [_nameless(settings["scoring"]["reference"]), stage.digests.get(reference.model or "")]
-    question = digest(
-        _nameless(settings["event"]), panel_digest(stage.outcomes.values[stage.start :]), scoring
-    )
+    settings, scoring = _chosen(stage.inputs), stage.inputs.settings.scoring
+    question = digest(_question(stage), scoring.primary, scoring.clip)
     models = {name: digest(question, stage.digests[name]) for name in stage.forecasts}
-    if found is None or trading is None:
+    if found is None:
         return [Trial(key, "", name, "", None) for name, key in models.items()]
-    terms = {key: value for key, value in settings["decision"].items() if key not in ("rule", "capital")}
-    family = digest(
-        terms, _nameless(trading.name), sorted(trading.code.sources.values()) if trading.code else []
+    trading = found.trading
+    terms = digest(
+        {key: value for key, value in settings["decision"].items() if key not in ("rule", "capital")}
     )
-    rules = []
-    for rule, arguments in zip(trading.rules, trading.arguments, strict=True):
-        whole = vars(rule) if isinstance(rule, BuiltIn) else sorted(arguments.items())
-        rules.append(
-            (digest(f"{family}{whole}".encode()), f"{trading.name} {json.dumps(arguments, default=str)}")
-        )
-    sharpes = iter(found.sweep.sharpe.tolist())
+    words = [f"{trading.name} {json.dumps(given, default=str)}" for given in trading.arguments]
+    # A built-in rule is known by its settings, and a user's by the weights that it gave.
+    built_in = [
+        f"{trading.name}{rule.model_dump_json(exclude_defaults=True)}" if isinstance(rule, BuiltIn) else ""
+        for rule in trading.rules
+    ]
+    tried = zip(
+        product(models, zip(built_in, words, strict=True)),
+        found.sweep.weights,
+        found.sweep.sharpe.tolist(),
+        strict=True,
+    )
     # SQLite stores NaN as NULL.
     return [
-        Trial(key, rule, name, words, next(sharpes)) for name, key in models.items() for rule, words in rules
+        Trial(models[name], digest(f"{terms}{rule}{weights}".encode()), name, description, sharpe)
+        for (name, (rule, description)), weights, sharpe in tried
     ]
 
 

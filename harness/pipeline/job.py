@@ -91,7 +91,12 @@ class Job:
         @cache
         def record() -> Json:
             hashes, versions = identity.hashes(inputs, len(market)), identity.versions()
-            return {"file": file.name, "settings": plain(settings), "hashes": hashes, "versions": versions}
+            return {
+                "file": file.name,
+                "settings": as_json(plain(settings)),
+                "hashes": hashes,
+                "versions": versions,
+            }
 
         results = as_json(head | results | {"findings": notes})
-        return Run(results, tables, record, plain(settings, defaults=False), self.base, portfolio)
+        return Run(results, tables, record, plain(settings, "given"), self.base, portfolio)

@@ -260,7 +260,7 @@ def _trading(
             )
         )
     return Trading(
-        rule.use if isinstance(rule.use, str) else code.target.__name__,
+        rule.use if isinstance(rule.use, str) else getattr(code.target, "__name__", "function"),
         rules,
         arguments,
         list(rule.search),

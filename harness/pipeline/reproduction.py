@@ -11,6 +11,7 @@ from harness.core.errors import InputError
 from harness.core.types import Json
 from harness.pipeline import commands, identity
 from harness.pipeline.job import Job
+from harness.pipeline.run import as_json
 
 # These follow the ledger's running count, or the file's name, and not the study.
 UNCOMPARED = {
@@ -66,7 +67,9 @@ def compare(job: Job, manifest: Json, results: Json) -> Json:
         for kind in hashes
         for name in _differences(manifest["hashes"][kind], hashes[kind], added=True)
     ]
-    changed += [f"setting: {name}" for name in _differences(manifest["settings"], plain(inputs.settings))]
+    changed += [
+        f"setting: {name}" for name in _differences(manifest["settings"], as_json(plain(inputs.settings)))
+    ]
     if not changed:
         if command == "validate":
             rerun = commands.validate(job, commands.opening_of(inputs, None))

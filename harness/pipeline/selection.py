@@ -64,9 +64,11 @@ def search(stage: Stage, workers: Workers) -> tuple[Search, Account]:
 
 def selection(found: Search, standing: Standing, *, overfitting: bool) -> Json:
     per_year, rules = found.days_per_year, len(found.trading.rules)
-    # One Sharpe ratio has no spread, yet trials declared from outside still have that of pure luck.
-    many = len(standing.sharpes) > 1
-    variance = float(np.var(standing.sharpes, ddof=1)) / per_year if many else 1 / len(found.excess)
+    # Near-copies have little spread, and rightly count for little. But trials with no Sharpe ratio on
+    # record, such as those declared from outside, must be given at least the spread of pure luck.
+    known, luck = len(standing.sharpes), 1 / len(found.excess)
+    seen = float(np.var(standing.sharpes, ddof=1)) / per_year if known > 1 else luck
+    variance = seen + max(luck - seen, 0) * (1 - known / standing.trials)
     deflated = deflated_sharpe(found.excess, trial_variance=variance, trials=standing.trials)
     ranked = np.nan_to_num(found.sweep.sharpe, nan=-np.inf)
     best = ranked.reshape(-1, rules).argmax(axis=1) + np.arange(len(found.models)) * rules

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.core.digest import panel_digest
+from harness.core.digest import digest, panel_digest
 from harness.core.errors import SettingError
 from harness.core.forecasts import NEVER, Forecasts, Outcomes
 from harness.core.market import Market
@@ -50,12 +50,26 @@ class Stage:
     @cached_property
     def digests(self) -> dict[str, str]:
         """What each model said in the period."""
-        return {name: panel_digest(model.p[self.start :]) for name, model in self.made.items()}
+        return {
+            name: forecasts_digest(model, slice(self.start, len(self.market)))
+            for name, model in self.made.items()
+        }
 
     @property
     def span(self) -> Json:
         dates = self.market.clock.dates
         return {"start": str(dates[self.start]), "end": str(dates[-1]), "bars": len(dates) - self.start}
+
+
+def forecasts_digest(forecasts: Forecasts, rows: slice) -> str:
+    """Of the forecasts with origins in `rows`, and of the late ones, which are not scored but trade."""
+    hashed, issued = panel_digest(forecasts.p[rows]), forecasts.issued
+    if issued is None:
+        return hashed
+    inside = (issued.origin >= rows.start) & (issued.origin < rows.stop)
+    at, p = issued.at[inside], issued.p[inside].reshape(inside.sum(), -1 if inside.any() else 1)
+    order = np.lexsort((p[:, 0], at))
+    return digest(hashed, at[order], p[order].astype(np.float32))
 
 
 def _outcomes(inputs: Inputs, market: Market, start: int) -> Outcomes:

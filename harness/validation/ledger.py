@@ -214,7 +214,7 @@ class Ledger:
                 row["id"]: {
                     "start": _date(row["first"]),
                     "end": _date(row["last"]),
-                    "assets": json.loads(row["assets"]),
+                    "assets": list(dict.fromkeys(json.loads(row["assets"]))),
                 }
                 for row in db.execute("SELECT id, first, last, assets FROM stretches")
             }

@@ -107,7 +107,7 @@ def test_numbers_and_units_are_read_as_written(backtest):
 
 
 def test_arguments_are_typed_as_in_yaml_1_2(tmp_path):
-    arguments = "{a: 1e-4, b: 16:00, c: NO, d: 0050, e: true, f: null, g: -3, h: '7'}"
+    arguments = "{a: 1e-4, b: 16:00, c: NO, d: 0050, e: true, f: null, g: -3, h: '7', i: {0: 1, '2': 3}}"
     (tmp_path / "s.yaml").write_text(STUDY.replace("{window: 10}", arguments))
     read = harness.Study.from_yaml("s.yaml").settings.models["trend"].arguments
     assert read == {
@@ -119,6 +119,7 @@ def test_arguments_are_typed_as_in_yaml_1_2(tmp_path):
         "f": None,
         "g": -3,
         "h": "7",
+        "i": {0: 1, "2": 3},
     }
 
 

@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import harness
 from tests.support import keys, prices
@@ -121,3 +124,48 @@ def test_switching_the_probe_off_is_a_warning():
     assert [finding["severity"] for finding in results["findings"] if finding["kind"] == "on_trust"] == [
         "warning"
     ]
+
+
+@pytest.mark.parametrize("start", ["2011-01-01", "2011-02-09", "2011-03-17", "2011-05-04"])
+@pytest.mark.parametrize("period", ["W", "M"])
+def test_a_leak_on_one_bar_of_the_week_or_month_is_caught(period, start):
+    def sparse(market):
+        first = ~market.close.index.to_period(period).duplicated()
+        return squash(
+            (market.close.shift(-1) > market.close)[first].reindex(market.close.index).ffill().astype(float)
+        )
+
+    with pytest.raises(harness.LookAheadError):
+        score(sparse, periods={"development": {"start": start, "end": "2012-06-30"}})
+
+
+def test_a_pipeline_that_scales_over_the_rows_it_predicts_is_caught():
+    leaky = make_pipeline(FunctionTransformer(lambda x: (x - x.mean()) / x.std()), LogisticRegression())
+    with pytest.raises(harness.LookAheadError, match="Pipeline"):
+        score({"use": leaky, "features": lambda market: {"close": market.close}})
+
+
+def test_a_short_last_fold_does_not_hide_a_learners_leak():
+    class WholeSample:
+        def fit(self, market, outcomes):
+            pass
+
+        def predict(self, market):
+            return 0.5 + 0.1 * np.sign(market.close.mean() - market.close)
+
+    with pytest.raises(harness.LookAheadError):
+        score(WholeSample, walk_forward={"refit_every": 194})  # 390 bars: the last fold has two
+
+
+def test_a_fit_that_draws_from_a_shared_generator_is_refused():
+    shared = np.random.default_rng(42)
+
+    class Dice:
+        def fit(self, market, outcomes):
+            self.p = shared.random()
+
+        def predict(self, market):
+            return market.close * 0 + self.p
+
+    with pytest.raises(harness.InputError, match="other values each time"):
+        score(Dice)

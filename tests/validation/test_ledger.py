@@ -1,12 +1,14 @@
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import harness
-from tests.support import MODEL, PERIODS, keys, momentum, prices, write_study
+from tests.support import COSTS, MODEL, PERIODS, keys, momentum, prices, write_study
 
 OTHER_RULE = {"rule": {"use": "threshold", "with": {"long_above": 0.54}}}
 
@@ -192,3 +194,59 @@ def test_the_default_ledger_is_at_the_git_root(tmp_path):
     (tmp_path / "project" / ".git").mkdir(parents=True)
     harness.Study.from_yaml(write_study(tmp_path / "project" / "deep" / "er")).score()
     assert (tmp_path / "project" / ".harness" / "ledger.sqlite").is_file()
+
+
+def test_another_reference_is_another_look():
+    models = {
+        "a": momentum,
+        "b": {"use": "constant", "with": {"p": 0.5}},
+        "c": {"use": "constant", "with": {"p": 0.1}},
+    }
+    validate(models=models, scoring={"reference": "b"})
+    with pytest.raises(harness.HoldoutUsedError):
+        validate(models=models, scoring={"reference": "c"})
+
+
+def test_another_time_zone_or_stamp_is_the_same_asset():
+    hourly = prices(["A"], bars=35_000).assign(
+        time=pd.date_range("2010-01-04", periods=35_000, freq="h", tz="UTC")
+    )
+    validate(market={"prices": hourly, "stamps": "open", "timezone": "UTC"})
+    with pytest.raises(harness.HoldoutUsedError):
+        validate(market={"prices": hourly, "stamps": "open", "timezone": "Asia/Tokyo"})
+    daily = prices(seed=3)
+    validate(daily)
+    with pytest.raises(harness.HoldoutUsedError):
+        validate(daily.assign(time=daily["time"] + pd.Timedelta(days=1)))
+
+
+def test_an_asset_that_lists_after_the_held_out_dates_changes_no_plan():
+    first, later = validate(), prices(["C"], bars=1100)[-30:]
+    again = validate(pd.concat([prices(), later]))
+    assert (again["look"], again["plan"]) == (1, first["plan"])
+
+
+def test_a_users_rule_is_known_by_its_weights():
+    def rule(p, edge):
+        return (p > edge) / 2
+
+    counts = [trials(decision={"rule": partial(rule, edge=edge)}) for edge in (0.5, 0.52, 0.5)]
+    assert counts == [1, 2, 2]
+
+
+def test_late_forecasts_are_trials_although_none_is_scored():
+    days = pd.date_range("2010-01-04", periods=1040)
+    market = {"prices": prices(["A"]).assign(time=days), "instrument": "perpetual", "timezone": "UTC"}
+    for count in (2, 4):
+        p = np.random.default_rng(count).random(len(days))
+        late = pd.DataFrame({"time": days, "issued_at": days + pd.Timedelta(hours=25), "p": p})
+        assert trials(market=market, models={"m": late}, costs=COSTS | {"funding": "none"}) == count
+
+
+def test_two_near_copies_do_not_shrink_the_luck_of_outside_trials():
+    rule = {"use": "threshold", "search": {"long_above": [0.5, 0.5001]}}
+    results = validate(decision={"rule": rule}, validation={"outside_trials": 998})
+    # The best of 1,000 normal draws is 3.25 deviations out; a daily ratio's deviation is 1 / sqrt(389).
+    assert results["selection"]["deflated_sharpe"]["benchmark"] == pytest.approx(
+        3.25 * (252 / 389) ** 0.5, rel=0.01
+    )

@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from harness.core.errors import AuditError, HarnessError, HoldoutUsedError, InputError, LookAheadError
+from harness.core.errors import (
+    AuditError,
+    HarnessError,
+    HoldoutUsedError,
+    InputError,
+    LookAheadError,
+    UnmetError,
+)
 
 if TYPE_CHECKING:
     from harness.core.market import Market
@@ -20,6 +27,7 @@ __all__ = [
     "Market",
     "Result",
     "Study",
+    "UnmetError",
     "check_prices",
     "reproduce",
     "score_table",

@@ -9,7 +9,7 @@ from typing import Any, Self, TypedDict, Unpack
 from harness.config.errors import validated
 from harness.config.schema import StudySettings
 from harness.config.yaml_file import Source, read_yaml
-from harness.core.errors import InputError, SettingError
+from harness.core.errors import InputError, SettingError, UnmetError, nearest
 from harness.core.parallel import Progress, workers
 from harness.core.settings import FileSource
 from harness.core.types import Json
@@ -25,6 +25,7 @@ from harness.report import folder
 from harness.result import Result
 from harness.scoring.settings import ScoringSettings
 from harness.validation.ledger import Ledger, Standing, default_path
+from harness.validation.verdicts import NAMES
 
 
 class Options(TypedDict, total=False):
@@ -80,15 +81,33 @@ class Study:
         with self._job("backtest", options) as job:
             return _finish(commands.backtest(job), options)
 
-    def validate(self, *, reuse_holdout: str | None = None, **options: Unpack[Options]) -> Result:
-        """Choose on development dates, then open the held-out dates, on record, and give the verdicts."""
+    def validate(
+        self,
+        *,
+        reuse_holdout: str | None = None,
+        require: str | Sequence[str] = (),
+        **options: Unpack[Options],
+    ) -> Result:
+        """Choose on development dates, then open the held-out dates, on record, and give the verdicts.
+
+        Raises UnmetError if a verdict named in `require` is not `yes`.
+        """
+        required = [name.strip() for name in (require.split(",") if isinstance(require, str) else require)]
+        for name in (name for name in required if name not in NAMES):
+            raise InputError(f"There is no verdict '{name}' to require. {nearest(name, NAMES)}")
         if reuse_holdout is not None and not (isinstance(reuse_holdout, str) and reuse_holdout.strip()):
             raise InputError("Reusing held-out dates needs a reason in words. It is printed on the report.")
         with self._job("validate", options) as job:
             opening = commands.opening_of(job.inputs, reuse_holdout)
             assert isinstance(job.ledger, Ledger)
             job.ledger.check(opening)
-            return _finish(commands.validate(job, opening), options)
+            result = _finish(commands.validate(job, opening), options)
+        verdicts = result.verdicts
+        if unmet := [f"{name} is {verdicts[name]}" for name in required if verdicts[name] != "yes"]:
+            error = UnmetError(f"Required, but {' and '.join(unmet)}.")
+            error.result = result
+            raise error
+        return result
 
     @contextmanager
     def _located(self) -> Iterator[None]:

@@ -29,8 +29,8 @@ from harness.cli.options import (
     names,
     pairs,
 )
-from harness.cli.output import console, print_json, show_result, working
-from harness.core.errors import HarnessError, InputError, nearest
+from harness.cli.output import console, print_json, show_error, show_result, working
+from harness.core.errors import HarnessError, InputError, UnmetError
 
 app = typer.Typer(
     add_completion=False,
@@ -41,16 +41,17 @@ app = typer.Typer(
 )
 
 
-def _run(command: str, study: Path, out: Path | None, as_json: bool, **options: Any) -> "harness.Result":
+def _run(command: str, study: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     from harness.report.folder import fresh_name
 
     method = getattr(harness.Study.from_yaml(study), command)
-    with working(as_json) as progress:
-        result: harness.Result = method(
-            out=out or fresh_name(study.stem, command), progress=progress, **options
-        )
+    try:
+        with working(as_json) as progress:
+            result = method(out=out or fresh_name(study.stem, command), progress=progress, **options)
+    except UnmetError as unmet:
+        show_result(unmet.result, as_json)
+        raise
     show_result(result, as_json)
-    return result
 
 
 def _is_study(file: Path) -> bool:
@@ -212,15 +213,8 @@ def validate(
 
     Example: harness validate configs/quickstart.yaml --require skill,profit
     """
-    from harness.validation.verdicts import NAMES
-
-    for name in (name for name in names(require) if name not in NAMES):
-        raise InputError(f"--require: there is no verdict '{name}'. {nearest(name, NAMES)}")
     options = {"ledger": ledger, "jobs": jobs, "scheduler": scheduler, "tables": tables, "cache": cache}
-    verdicts = _run("validate", study, out, as_json, reuse_holdout=reuse_holdout, **options).verdicts
-    if unmet := [f"{name} is {verdicts[name]}" for name in names(require) if verdicts[name] != "yes"]:
-        print(f"Required, but {' and '.join(unmet)}.", file=sys.stderr)
-        raise typer.Exit(1)
+    _run("validate", study, out, as_json, reuse_holdout=reuse_holdout, require=names(require), **options)
 
 
 @app.command()
@@ -327,7 +321,7 @@ def main() -> None:
     try:
         app(prog_name="harness")
     except HarnessError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        show_error(error)
         sys.exit(error.exit_status)
     except MemoryError:
         print("Error: out of memory. Use fewer bars, assets or candidates, or fewer --jobs.", file=sys.stderr)

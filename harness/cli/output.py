@@ -2,9 +2,12 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
+
+from harness.core.errors import HarnessError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -57,3 +60,11 @@ def show_result(result: "harness.Result", as_json: bool) -> None:
     show_results(console(), result.to_dict())
     print(f"\nReport: {result.folder and result.folder / 'report.html'}")
     return None
+
+
+def show_error(error: HarnessError) -> None:
+    """Wrapped for a reader, and left whole for a log or a script."""
+    lines = f"{'Error: ' * (error.exit_status > 1)}{error}".splitlines()
+    if sys.stderr.isatty():
+        lines = [textwrap.fill(line, 80, break_long_words=False, break_on_hyphens=False) for line in lines]
+    print(*lines, sep="\n", file=sys.stderr)

@@ -48,11 +48,11 @@ def _problem(root: type[BaseModel], key: Key, error: Mapping[str, Any]) -> str:
     if kind in ("model_type", "dict_type"):
         return "needs keys under it, each as `key: value` with a space after the colon."
     shown = f", not '{str(given)[:40]}'" if isinstance(given, str | int | float) else ""
-    hint = (
-        " Write a plain number with a decimal point; the unit is in the key."
-        if kind.endswith("t_parsing")
-        else ""
-    )
+    hints = {
+        "float_parsing": " Write a plain number with a decimal point; the unit is in the key.",
+        "int_parsing": " Write a whole number with no unit.",
+    }
+    hint = hints.get(kind, "")
     return str(error["msg"]).replace("Input ", "").partition(", unable")[0] + f"{shown}.{hint}"
 
 

@@ -111,6 +111,8 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Source]:
             if "'\\t'" in str(error.problem)
             else "Check indents, quotes and brackets."
         )
+        if "alias" in f"{error.context}{error.problem}":
+            remedy = 'Put quotes round a value that starts with *, as in "*.csv".'
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}{within}. {remedy}") from None
     except yaml.YAMLError:
         raise source.error((), "has bytes that are not text in UTF-8 or UTF-16. Save it as UTF-8.") from None

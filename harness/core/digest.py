@@ -31,4 +31,6 @@ def panel_digest(values: NDArray[Any]) -> str:
     blank = np.isnan(by_asset)
     by_asset[blank] = np.nan  # NaN has many spellings
     used = ~blank.reshape(len(blank), -1).all(axis=1)  # an asset that lists later is not there yet
-    return digest(sorted(xxhash.xxh3_128_hexdigest(column.data) for column in compress(by_asset, np.atleast_1d(used))))
+    return digest(
+        sorted(xxhash.xxh3_128_hexdigest(column.data) for column in compress(by_asset, np.atleast_1d(used)))
+    )

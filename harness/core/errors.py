@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class HarnessError(Exception):
@@ -34,6 +35,13 @@ class HoldoutUsedError(HarnessError):
     """The held-out dates were already shown under another plan."""
 
     exit_status = 3
+
+
+class UnmetError(HarnessError):
+    """A required verdict is not `yes`. The run itself is whole, and is the error's `result`."""
+
+    exit_status = 1
+    result: Any = None
 
 
 class AuditError(HarnessError):

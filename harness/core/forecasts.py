@@ -54,6 +54,7 @@ class Forecasts:
     provenance: pd.DataFrame | None = None
     issued: Issued | None = None
     left_out: Mapping[Literal["late", "no_matching_bar", "superseded"], Dates] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()  # what its library said while it was fitted
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 
@@ -23,7 +24,9 @@ class Section(BaseModel):
 
 
 def _listed(value: Any) -> Any:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    if isinstance(value, np.ndarray):
+        return np.atleast_1d(value).tolist()
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _lower(value: Any) -> Any:

@@ -27,23 +27,22 @@ class Cache:
 
     folder: Path
 
-    def get(self, key: str) -> Floats | None:
-        """The forecasts, unless a file that the model read while it was fitted has changed since."""
+    def get(self, key: str) -> tuple[Floats, set[str]] | None:
+        """Forecasts and warnings, unless a file that the model read while it was fitted has changed."""
         file = self.folder / f"{key}.npz"
         with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(file) as entry:
             read = str(entry["read"])
             if _hashes(json.loads(read)) == read:
                 os.utime(file)
-                p: Floats = entry["p"]
-                return p
+                return entry["p"], set(entry["warnings"].tolist())
         return None
 
-    def put(self, key: str, p: Floats, read: Iterable[str]) -> None:
+    def put(self, key: str, p: Floats, warnings: set[str], read: Iterable[str]) -> None:
         draft = self.folder / f"{uuid.uuid4().hex}.draft.npz"
         with suppress(OSError):
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                np.savez(draft, p=p, read=_hashes(read))
+                np.savez(draft, p=p, warnings=np.array(sorted(warnings), dtype=str), read=_hashes(read))
                 draft.replace(self.folder / f"{key}.npz")
             finally:
                 draft.unlink(missing_ok=True)

@@ -83,7 +83,7 @@ class Forecaster:
     def run(self, models: Mapping[str, Model]) -> dict[str, Forecasts]:
         """`models` lists each combination after its members."""
         folds = walk_forward.schedule(self.walk, self.market, self.start, self.probing)
-        learned = self._learn(
+        learned, said = self._learn(
             {name: model for name, model in models.items() if model.kind == "learner"}, folds
         )
         made: dict[str, Forecasts] = {}
@@ -97,7 +97,9 @@ class Forecaster:
             else:
                 p = learned.pop(name) if name in learned else self._call(model)
             fitted = model.kind == "learner" or is_fitted(model.settings)
-            made[name] = self._finish(name, p, folds if fitted else [], members)
+            earlier = self.earlier[name].warnings if name in self.earlier else ()
+            warnings = tuple(sorted({*said.get(name, ()), *earlier}))
+            made[name] = replace(self._finish(name, p, folds if fitted else [], members), warnings=warnings)
             self.workers.tell("Forecasting", done, len(models))
         return made
 
@@ -122,12 +124,14 @@ class Forecaster:
 
         return self._probed(compute, code.label)["p"].copy()
 
-    def _learn(self, models: Mapping[str, Model], folds: list[Fold]) -> dict[str, Floats]:
-        """Fit what the cache lacks, all models' folds in one map."""
+    def _learn(
+        self, models: Mapping[str, Model], folds: list[Fold]
+    ) -> tuple[dict[str, Floats], dict[str, set[str]]]:
+        """Forecasts and warnings. What the cache lacks is fitted, all models' folds in one map."""
         outcomes, inputs = self.outcomes, dict[Any, tuple[Market, tuple[str, ...], str]]()
         common = [_own_source(), outcomes.values, outcomes.resolved, outcomes.categories, repr(folds)]
         shape = self.market.shape + ((len(outcomes.categories),) if outcomes.categories else ())
-        learned, learners, keys = {}, {}, {}
+        learned, learners, keys, said = {}, {}, {}, {name: set[str]() for name in models}
         for name, model in models.items():
             assert model.code
             features = model.features
@@ -142,23 +146,24 @@ class Forecaster:
                 keys[name] = digest(data, model.code.fingerprint, model.code.seed)
             learned[name] = np.full(shape, np.nan)
             if self.cache and name in keys and (cached := self.cache.get(keys[name])) is not None:
-                learned[name][self.start :] = cached
+                learned[name][self.start :], said[name] = cached
             else:
                 learners[name] = Learner(model.code, outcomes, market, names)
         # The last folds are the largest; starting with them shows soonest whether processes will pay.
         tasks = [(name, fold) for fold in reversed(folds) for name in learners]
         read: dict[str, set[str]] = {name: set() for name in learners.keys() & keys.keys()}
         fits = self.workers.map("Fitting models", walk_forward.fit_and_forecast, learners, tasks)
-        for (name, fold), (p, files) in zip(tasks, fits, strict=True):
+        for (name, fold), (p, files, warnings) in zip(tasks, fits, strict=True):
             learned[name][fold.start : fold.stop] = np.nan if p is None else p
-            if files is None:  # it read something that cannot be checked for changes
+            said[name] |= warnings
+            if files is None:
                 read.pop(name, None)
             elif name in read:
                 read[name].update(files)
         for name, used in read.items():
             assert self.cache
-            self.cache.put(keys[name], learned[name][self.start :], used)
-        return learned
+            self.cache.put(keys[name], learned[name][self.start :], said[name], used)
+        return learned, said
 
     def _features(self, code: Code) -> tuple[Market, tuple[str, ...]]:
         """As the columns of a market with no prices, so that the probe can cut and alter them."""

@@ -2,10 +2,11 @@
 
 import copy
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -16,6 +17,7 @@ from harness.core.clock import periods_per_year
 from harness.core.errors import InputError
 from harness.core.forecasts import Outcomes
 from harness.core.market import Market
+from harness.core.namespace import LOCK
 from harness.core.plugin import Code, on_category_grid, on_grid
 from harness.core.types import Bools, Floats
 from harness.forecasting.probe import probe, unrepeatable
@@ -109,18 +111,26 @@ def _thread_pools(modules: int) -> Any:
     return ThreadpoolController()
 
 
-def fit_and_forecast(
-    learners: Mapping[str, Learner], task: tuple[str, Fold]
-) -> tuple[Floats | None, list[str] | None]:
-    """One fold's forecasts, or None with too little to learn from; and the user's files that were read."""
+class Fitted(NamedTuple):
+    p: Floats | None  # None with too little to learn from
+    read: list[str] | None  # the user's files that it read; None if it read what cannot be watched
+    warnings: set[str]
+
+
+def fit_and_forecast(learners: Mapping[str, Learner], task: tuple[str, Fold]) -> Fitted:
     learner, fold = learners[task[0]], task[1]
-    p = _forecast(learner, fold, fold.probed)
-    if p is not None and fold.repeated:
-        again = _forecast(learner, fold, probing=False)
-        if again is None or not np.allclose(p, again, rtol=1e-7, atol=1e-9, equal_nan=True):
-            raise unrepeatable(learner.code.label)
+    with LOCK, warnings.catch_warnings(record=True, action="always") as caught:
+        p = _forecast(learner, fold, fold.probed)
+        again = _forecast(learner, fold, probing=False) if fold.repeated else p
+    if p is not None and (again is None or not np.allclose(p, again, rtol=1e-7, atol=1e-9, equal_nan=True)):
+        raise unrepeatable(learner.code.label)
+    said = {
+        f"{warning.category.__name__}: {str(warning.message).strip().partition(chr(10))[0]}"
+        for warning in caught
+        if not issubclass(warning.category, DeprecationWarning | ResourceWarning)
+    }
     namespace = learner.code.namespace
-    return p, [] if namespace is None else None if namespace.unseen_input else namespace.files()
+    return Fitted(p, [] if namespace is None else None if namespace.unseen_input else namespace.files(), said)
 
 
 def _forecast(learner: Learner, fold: Fold, probing: bool) -> Floats | None:

@@ -242,6 +242,8 @@ def _rename(bars: Bars) -> None:
 def _by_asset(table: Table, roles: dict[str, int]) -> dict[str, int]:
     """The columns of a wide table of closes. LOW and OPEN are tickers; High and Volume betray other bars."""
     suspects = [table.header[roles[role]] for role in ("high", "volume", "asset") if role in roles]
+    if "asset" in roles and holds_numbers(table, roles["asset"]) and suspects[-1].isupper():
+        suspects.pop()  # COIN is a ticker too
     if not table.headed or any(len(table.header) < 20 or not name.isupper() for name in suspects):
         require(table, roles, "close")
     columns: dict[str, int] = {}

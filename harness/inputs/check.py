@@ -10,12 +10,12 @@ from harness.core.types import DAY, Ints, Json
 from harness.inputs import zones
 from harness.inputs.columns import find_roles, row_assets, row_times
 from harness.inputs.files import read_tables, stem
-from harness.inputs.layouts import RATES, Layout, from_filename, holds_rates, recognise
+from harness.inputs.layouts import FORECASTS, RATES, Layout, from_filename, holds_rates, recognise
 from harness.inputs.prices import Reading, assemble, price_bars, read_prices
 from harness.inputs.quality import duration
 from harness.inputs.rates import rate_column, rate_values, to_the_second
 from harness.inputs.settings import MarketSettings, PriceSource
-from harness.inputs.table import Table, merged
+from harness.inputs.table import Log, Table, merged, plain
 from harness.inputs.timeline import usual_step
 
 
@@ -28,6 +28,11 @@ def check_market(settings: MarketSettings, base: Path) -> tuple[Market, Json]:
 def check_file(source: PriceSource, base: Path) -> Json:
     """The same for prices or rates with no study. Times are as the file writes them, less any offset."""
     tables = [(table, recognise(table)) for table in read_tables(source, base)]
+    for table, _ in tables:
+        if table.header[-1].islower() and plain(table.header[-1]) in FORECASTS["p"] and len(table.header) < 4:
+            raise table.error(
+                "it looks like forecasts. Name it under `models:` in a study, and check the study."
+            )
     prices = [price_bars(table, layout) for table, layout in tables if not holds_rates(table, layout)]
     report: Json = {"assets": {}, "files": [], "findings": []}
     if prices:
@@ -114,14 +119,4 @@ def _add_rates(report: Json, table: Table, layout: Layout) -> None:
             "blank": len(rows) - len(given),
             "bar_size": duration(usual_step(stamps)),
         } | _gaps(stamps, usual_step(stamps))
-    read_as = {table.title(at): "not used" for at in range(len(table.header))}
-    read_as |= {table.title(at): role for role, at in roles.items()}
-    report["files"].append(
-        {
-            "file": table.name,
-            "layout": layout.name or "rates",
-            "kind": "rates",
-            "rows": len(table),
-            "columns": read_as,
-        }
-    )
+    Log(files=report["files"]).read(table, "rates", roles, layout.name)

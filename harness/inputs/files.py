@@ -128,7 +128,9 @@ def _paths(pattern: str, base: Path) -> list[Path]:
         raise
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"{pattern!r} cannot be opened ({error}). Check the path.") from None
-    raise InputError(f"{pattern}: no such file in {path.parent}. {nearest(path.name, beside)}".strip())
+    raise InputError(
+        f"{pattern}: no such file in {path.parent.absolute()}. {nearest(path.name, beside)}".strip()
+    )
 
 
 def _within_limit(table: Table, size: int) -> None:

@@ -1,5 +1,7 @@
 """A file of forecasts, matched by key to a market's bars and assets."""
 
+import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,14 +15,15 @@ from harness.core.market import Market
 from harness.core.settings import FileSource
 from harness.core.types import DAY, Dates, Finding, Floats, Ints
 from harness.inputs import keys, zones
-from harness.inputs.columns import find_roles, require, row_times
+from harness.inputs.columns import find_roles, holds_dates, require, row_times
 from harness.inputs.files import read_tables, stem
 from harness.inputs.layouts import FORECASTS
 from harness.inputs.probabilities import read_distribution, read_probabilities
-from harness.inputs.table import Table, merged, plain, some, tidy
+from harness.inputs.table import Log, Table, merged, plain, some, tidy
 from harness.inputs.times import NONE, Times, read_times
 
 _RECORDS = ("trained_through", "version", "vintage")
+_ISSUE = re.compile("issue|created|generated|published|predicted|made|sent")
 
 
 def read_forecasts(
@@ -33,17 +36,18 @@ def read_forecasts(
     categories: tuple[str, ...],
     cutoff: int,
     percent: bool,
-    findings: list[Finding] | None = None,
+    log: Log | None = None,
 ) -> Forecasts:
     """The latest forecast for each origin that was issued within `cutoff` nanoseconds of it.
 
-    `model` picks rows of a file with several; by default, those of `name`. What reading had to assume is
-    added to `findings`.
+    `model` picks rows of a file with several; by default, those of `name`.
     """
-    parts, notes, unmatched = [], [], None
+    parts, notes, unmatched, log = [], [], None, log or Log()
     for whole in read_tables(source, base):
         table, roles = _model_rows(whole, name, model, categories)
         parts.append(_rows(table, roles, market, categories, percent))
+        _check_unused(table, roles)
+        log.read(table, "forecasts", roles)
         unmatched = unmatched or keys.no_common_bars(
             table, roles.get("time", roles.get("issued_at", 0)), market.clock
         )
@@ -73,8 +77,7 @@ def read_forecasts(
             )
         )
         rows = rows[matched]
-    if findings is not None:
-        findings += merged(notes)
+    log.findings += merged(notes)
 
     shares = [f"p{at}" for at in range(len(categories) or 1)]
     rows = keys.without_repeats(
@@ -163,8 +166,11 @@ def _values(
                     "name it in `columns:`."
                 )
             columns.append(column)
+            roles[f"p of {category}"] = column
         p = read_distribution(table, columns, percent)
     elif "p" not in table.source.columns and (wide := _wide(table, roles, market)):
+        roles.pop("p", None)
+        roles |= {f"p of {table.header[column]}": column for column in wide}
         p = np.concatenate([read_probabilities(table, column, percent) for column in wide])[:, None]
         return np.tile(rows, len(wide)), np.repeat(list(wide.values()), len(table)), p
     else:
@@ -210,6 +216,7 @@ def _rows(
         times = row_times(table, roles)
         if "issued_at" not in roles:
             times.required()
+            _check_not_by_day(times, clock)
         origin, day, stated = keys.origin_bars(times, clock)[row], (times.wall // DAY)[row], times.given[row]
         origin[~stated | ~market.priced[origin, asset]] = -1
     if "issued_at" in roles:
@@ -232,6 +239,37 @@ def _rows(
     columns |= {f"p{at}": p[:, at] for at in range(p.shape[1])}
     return pd.DataFrame(
         {"origin": origin, "asset": asset, "day": day} | columns | keys.places(table, row), copy=False
+    )
+
+
+def _check_unused(table: Table, roles: dict[str, int]) -> None:
+    """A column of times that is passed over may be `issued_at`, and then trades would come too early."""
+    for at, name in enumerate(table.header):
+        if at in roles.values() or at > 30:
+            continue
+        meant = get_close_matches(plain(name), ("issuedat", "trainedthrough"), 1, 0.8)
+        role = (
+            {"issuedat": "issued_at", "trainedthrough": "trained_through"}[meant[0]] if meant else "issued_at"
+        )
+        if role not in roles and (meant or (_ISSUE.match(plain(name)) and holds_dates(table, at))):
+            raise table.error(
+                f"column '{name}' may be `{role}`. Set `columns: {{{role}: {name}}}`, or remove it."
+            )
+        if holds_dates(table, at):
+            table.note("unused_columns", f"column '{name}' holds times, and is not used.")
+
+
+def _check_not_by_day(times: Times, clock: Clock) -> None:
+    """A day's forecast, stamped with its date, would be traded from that day's first bar: a day too early."""
+    if not clock.intraday or (times.wall % DAY).any() or len(np.unique(times.wall)) < 5:
+        return
+    problem = "every `time` is a midnight, so on intraday bars each forecast dates from its day's start."
+    if times.bare.all():
+        raise times.table.error(
+            f"{problem} Give the time of the bar that it was made on, or add `issued_at`."
+        )
+    times.table.warn(
+        "midnight_forecasts", f"{problem} If it uses the day's later prices, that is look-ahead."
     )
 
 

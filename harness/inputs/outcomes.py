@@ -16,7 +16,7 @@ from harness.inputs.columns import find_roles, require, row_times
 from harness.inputs.files import read_tables
 from harness.inputs.layouts import OUTCOMES
 from harness.inputs.probabilities import label_key, read_outcome
-from harness.inputs.table import Table, merged, some
+from harness.inputs.table import Log, Table, merged, some
 from harness.inputs.times import Times, read_times
 
 
@@ -28,14 +28,11 @@ def read_outcomes(
     categories: tuple[str, ...],
     vintage: str | None,
     positive: str | None,
-    findings: list[Finding] | None = None,
+    log: Log | None = None,
 ) -> Outcomes:
-    """`vintage` is `first`, `latest` or a label of the file's `vintage` column.
-
-    What reading had to assume is added to `findings`.
-    """
-    tables = list(read_tables(source, base))
-    rows = pd.concat([_rows(table, market, categories, positive) for table in tables], ignore_index=True)
+    """`vintage` is `first`, `latest` or a label of the file's `vintage` column."""
+    tables, log = list(read_tables(source, base)), log or Log()
+    rows = pd.concat([_rows(table, market, categories, positive, log) for table in tables], ignore_index=True)
     notes = [finding for table in tables for finding in table.findings]
     name = some((table.name for table in tables), 3)
     if (lost := rows[rows["origin"] < 0]).size:
@@ -64,14 +61,16 @@ def read_outcomes(
         grid[rows["origin"][~shared].to_numpy(), rows["asset"][~shared].to_numpy()] = rows[column][
             ~shared
         ].to_numpy()
-    if findings is not None:
-        findings += merged(notes)
+    log.findings += merged(notes)
     return Outcomes(values, resolved, categories)
 
 
-def _rows(table: Table, market: Market, categories: tuple[str, ...], positive: str | None) -> pd.DataFrame:
+def _rows(
+    table: Table, market: Market, categories: tuple[str, ...], positive: str | None, log: Log
+) -> pd.DataFrame:
     roles = find_roles(table, OUTCOMES)
     keys.loose_asset_column(table, roles, market)
+    log.read(table, "outcomes", roles)
     outcome = read_outcome(table, require(table, roles, "outcome"), categories, positive)
     known = read_times(table, require(table, roles, "resolved_at"))
     origin = keys.origin_bars(row_times(table, roles).required(), market.clock)

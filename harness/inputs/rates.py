@@ -15,21 +15,20 @@ from harness.inputs.columns import find_roles, require, row_times
 from harness.inputs.files import read_tables, stem
 from harness.inputs.layouts import RATES, Layout, from_filename, recognise
 from harness.inputs.numbers import read_numbers
-from harness.inputs.table import Table, merged, plain, some
+from harness.inputs.table import Log, Table, merged, plain, some
 
 Kind = Literal["funding", "annual_pct"]
 
 
 def read_rates(
-    source: FileSource, base: Path, market: Market, *, kind: Kind, findings: list[Finding] | None = None
+    source: FileSource, base: Path, market: Market, *, kind: Kind, log: Log | None = None
 ) -> pd.DataFrame:
     """Rows of `time`, `asset` and `rate`, and `mark` and `interval_hours` where given, sorted by time.
 
-    `time` is nanoseconds UTC and `asset` a position, or -1 for all. Blank rates are dropped. What reading
-    had to assume is added to `findings`.
+    `time` is nanoseconds UTC and `asset` a position, or -1 for all. Blank rates are dropped.
     """
-    tables = list(read_tables(source, base))
-    rows = pd.concat([_rows(table, market, kind) for table in tables], ignore_index=True)
+    tables, log = list(read_tables(source, base)), log or Log()
+    rows = pd.concat([_rows(table, market, kind, log) for table in tables], ignore_index=True)
     name = some((table.name for table in tables), 3)
     rows = rows[rows["rate"].notna() & (rows["asset"] != keys.EXCLUDED)]
     if rows.empty:
@@ -70,8 +69,7 @@ def read_rates(
                 "by 100.",
             )
         )
-    if findings is not None:
-        findings += merged(notes)
+    log.findings += merged(notes)
     return rows.drop(columns=["file", "row"]).sort_values(["time", "asset"], ignore_index=True)
 
 
@@ -100,7 +98,7 @@ def to_the_second(instants: Ints) -> Ints:
     return (instants + SECOND // 2) // SECOND * SECOND
 
 
-def _rows(table: Table, market: Market, kind: Kind) -> pd.DataFrame:
+def _rows(table: Table, market: Market, kind: Kind, log: Log) -> pd.DataFrame:
     layout = recognise(table)
     if layout.kind not in (kind, "prices", "rates") and "rate" not in table.source.columns:
         raise table.error(
@@ -116,6 +114,7 @@ def _rows(table: Table, market: Market, kind: Kind) -> pd.DataFrame:
         instants = to_the_second(keys.true_instants(times, market.clock))
     if "rate" not in roles and (wide := keys.asset_columns(table, roles, market)):
         parts = [{"asset": asset, "rate": rate_values(table, column, kind)} for column, asset in wide.items()]
+        roles |= {f"rate of {table.header[column]}": column for column in wide}
     else:
         if "rate" not in roles and kind == "funding" and _is_candles(table):
             roles["rate"] = table.column("open")
@@ -125,6 +124,7 @@ def _rows(table: Table, market: Market, kind: Kind) -> pd.DataFrame:
                 "rate": rate_values(table, rate_column(table, roles), kind),
             }
         ]
+    log.read(table, "rates", roles, layout.name)
     more = {role: read_numbers(table, roles[role]) for role in ("mark", "interval_hours") if role in roles}
     for role, values in more.items():
         table.refuse(

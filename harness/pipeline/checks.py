@@ -24,6 +24,7 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
         stamps, close = market.clock.stamps, market.fields["close"][:, at]
         span = {"bars": len(market), "first": stamps[0].isoformat(), "last": stamps[-1].isoformat()}
         report["assets"][name] = span | {"first_close": close[0], "last_close": close[-1]}
+    report["files"] += inputs.log.files
     report["periods"] = {}
     for name in ("development", "holdout"):
         if getattr(settings.periods, name):
@@ -51,4 +52,4 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
         }
         for key, history in (inputs.trading.histories.items() if inputs.trading else ())
     }
-    return dict(as_json(report | {"findings": [asdict(finding) for finding in inputs.findings]}))
+    return dict(as_json(report | {"findings": [asdict(finding) for finding in inputs.log.findings]}))

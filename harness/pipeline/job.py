@@ -86,7 +86,10 @@ class Job:
             "period": {"name": self.period} | stage.span,
             "models": models,
         }
-        notes = [asdict(finding) for finding in dict.fromkeys([*findings, *trust, *inputs.findings])]
+        notes = [
+            asdict(finding)
+            for finding in dict.fromkeys([*findings, *trust, *stage.findings(), *inputs.log.findings])
+        ]
 
         @cache
         def record() -> Json:

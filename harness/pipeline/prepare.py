@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from harness.config import plugins
@@ -33,6 +34,7 @@ from harness.inputs.prices import read_market
 from harness.inputs.rates import read_rates
 from harness.inputs.settings import Simulation
 from harness.inputs.simulated import simulate, simulated_funding
+from harness.inputs.table import Log
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class Inputs:
 
     settings: StudySettings
     market: Market
-    findings: list[Finding]
+    log: Log
     models: dict[str, Model]
     event: Code | Outcomes | None
     trading: Trading | None
@@ -110,18 +112,42 @@ def prepare(settings: StudySettings, base: Path, source: Source, *, trading: boo
             "scoring.primary", "rps needs ordered categories, such as `return_bands`. Use brier."
         )
     market, findings = load_market(settings, base)
+    log = Log(findings + _doubts(settings, market))
     outcomes: Code | Outcomes | None = None
     if event.file:
         options: Json = {"categories": event.names, "vintage": event.vintage, "positive": event.positive}
-        outcomes = read_outcomes(event.file, base, market, findings=findings, **options)
+        outcomes = read_outcomes(event.file, base, market, log=log, **options)
     elif event.kind == "function":
         outcomes = plugins.load(event.use, event.arguments, "event.use", base, settings.seed, {})
         plugins.check_arguments(
             outcomes, event.arguments, "event.with", supplied=[*_first(outcomes), "horizon"]
         )
-    models = {name: _model(name, settings, base, market, findings) for name in order}
-    terms = _trading(settings, base, source, market, findings) if trading else None
-    return Inputs(settings, market, findings, models, outcomes, terms)
+    models = {name: _model(name, settings, base, market, log) for name in order}
+    terms = _trading(settings, base, source, market, log) if trading else None
+    return Inputs(settings, market, log, models, outcomes, terms)
+
+
+def _doubts(settings: StudySettings, market: Market) -> list[Finding]:
+    """Settings that are valid, but may not do what was meant."""
+    found, (first, last) = [], market.clock.dates[[0, -1]]
+    slack = max(np.timedelta64(7, "D"), 2 * (last - first) // len(market))
+    for name, span in settings.periods:
+        if span and (np.datetime64(span.start) < first - slack or np.datetime64(span.end) > last + slack):
+            message = (
+                f"The {name} period is {span.start} to {span.end}, but the prices cover {first} to {last}."
+            )
+            found.append(Finding("period_beyond_prices", message))
+        # The account closes at the last bar of all, before such a payment could come.
+        for asset in market.final_values if span and np.datetime64(span.end) > last else ():
+            if market.span[1][market.assets.index(asset)] == len(market) - 1:
+                raise SettingError(
+                    f"market.delistings.{asset}",
+                    f"could not be paid, as no bar follows {last}. Add a later row with an empty close.",
+                )
+    if abs(threshold := settings.event.threshold) >= 0.5:
+        message = f"event.threshold is a fraction: {threshold:g} means {threshold:.0%}, not {threshold:g}%."
+        found.append(Finding("large_threshold", message))
+    return found
 
 
 def _first(code: Code) -> list[str]:
@@ -147,11 +173,11 @@ def _model_order(settings: StudySettings) -> list[str]:
         raise SettingError("models", f"{' -> '.join(error.args[1])} is a circle. Break it.") from None
 
 
-def _model(name: str, settings: StudySettings, base: Path, market: Market, findings: list[Finding]) -> Model:
+def _model(name: str, settings: StudySettings, base: Path, market: Market, log: Log) -> Model:
     key, model, event = f"models.{name}", settings.models[name], settings.event
     if model.file:
         options: Json = {"model": model.model, "categories": event.names, "percent": model.percent}
-        options |= {"name": name, "cutoff": event.cutoff_ns, "findings": findings}
+        options |= {"name": name, "cutoff": event.cutoff_ns, "log": log}
         return Model(model, imported=read_forecasts(model.file, base, market, **options))
     if model.use is None:
         return Model(model)
@@ -197,9 +223,7 @@ def _combinations(fixed: Json, search: dict[str, list[Any]]) -> Iterator[Json]:
         yield fixed | dict(zip(search, values, strict=True))
 
 
-def _trading(
-    settings: StudySettings, base: Path, source: Source, market: Market, findings: list[Finding]
-) -> Trading:
+def _trading(settings: StudySettings, base: Path, source: Source, market: Market, log: Log) -> Trading:
     decision, costs = settings.decision, settings.costs
     assert decision
     rule, rules = decision.rule, list[Rule]()
@@ -237,23 +261,23 @@ def _trading(
             "costs.funding", "only a perpetual pays funding. Add `instrument: perpetual` under `market:`."
         )
     if funded and market.instrument == "spot":
-        findings.append(
+        log.findings.append(
             Finding("funding_unused", "Funding is stated but not charged: the instrument is spot.")
         )
     elif costs.funding and costs.funding.file:
-        histories["costs.funding.file"] = _funding(costs.funding.file, settings, base, market, findings)
+        histories["costs.funding.file"] = _funding(costs.funding.file, settings, base, market, log)
     for section in ("borrow", "financing"):
         for name, rate in getattr(costs, section) or ():
             if isinstance(rate, RateSeries):
                 history = histories[f"costs.{section}.{name}"] = read_rates(
-                    rate, base, market, kind="annual_pct", findings=findings
+                    rate, base, market, kind="annual_pct", log=log
                 )
                 if section == "financing" and (history["asset"] >= 0).any():
                     raise InputError(
                         f"{rate.file}: interest is one rate for the account. Drop the asset column."
                     )
     if "bid" in market and costs.spread and not costs.spread.quotes:
-        findings.append(
+        log.findings.append(
             Finding(
                 "quotes_unused",
                 "The prices have quotes, but the stated spread is charged on their mid instead.",
@@ -270,10 +294,10 @@ def _trading(
 
 
 def _funding(
-    source: FileSource, settings: StudySettings, base: Path, market: Market, findings: list[Finding]
+    source: FileSource, settings: StudySettings, base: Path, market: Market, log: Log
 ) -> pd.DataFrame:
     if not (isinstance(source.file, str) and source.file == "sample:simulated"):
-        return read_rates(source, base, market, kind="funding", findings=findings)
+        return read_rates(source, base, market, kind="funding", log=log)
     if not isinstance(settings.market.prices, Simulation):
         raise SettingError(
             "costs.funding.file", "simulated funding goes only with simulated prices. Give a file."

@@ -11,7 +11,7 @@ from harness.core.forecasts import NEVER, Forecasts, Outcomes
 from harness.core.market import Market
 from harness.core.parallel import Workers
 from harness.core.plugin import Code
-from harness.core.types import Floats, Json
+from harness.core.types import Finding, Floats, Json
 from harness.forecasting import events, references
 from harness.forecasting.cache import Cache
 from harness.forecasting.models import Forecaster
@@ -54,6 +54,24 @@ class Stage:
             name: forecasts_digest(model, slice(self.start, len(self.market)))
             for name, model in self.made.items()
         }
+
+    def findings(self) -> list[Finding]:
+        """What the models' libraries warned of, and an event that cannot be what was meant."""
+        found = [
+            Finding(
+                "model_warning",
+                f"While {name} was fitted: {words}",
+                "warning" if "Convergence" in words else "note",
+            )
+            for name, made in self.made.items()
+            for words in made.warnings[:3]
+        ]
+        values = self.outcomes.values[self.start :]
+        if len(values) > 100 and np.fmin.reduce(values, axis=None) == np.fmax.reduce(values, axis=None):
+            found.append(
+                Finding("one_outcome", "The event has the same outcome on every date. Check its definition.")
+            )
+        return found
 
     @property
     def span(self) -> Json:

@@ -48,7 +48,8 @@ def _reference(table: ScoreTable, date: Ints, horizon: int, settings: ScoringSet
     if reference.p is None and table.times is not None:
         return _base_rate(table, date, horizon), describe_reference(reference)
     # With no dates there is no past. The rate in hindsight is the hardest constant to beat.
-    resolved = table.outcome[~np.isnan(table.outcome)].astype(np.int64)
+    blank = np.isnan(sum((p.reshape(len(date), -1)[:, 0] for p in table.forecasts.values()), table.outcome))
+    resolved = table.outcome[~blank].astype(np.int64)
     rates = np.bincount(resolved, minlength=count or 2) / max(len(resolved), 1)
     p = np.array(reference.p) if reference.p else rates if count else rates[1:]
     name = describe_reference(reference) if reference.p else "the table's own rate, known only in hindsight"

@@ -81,6 +81,25 @@ def findings(results: Json, period: str) -> list[Finding]:
                 f"The {period} account was liquidated {count:,} times by the maintenance margin.",
             )
         )
+    cuts = {
+        "max_gross": "bars",
+        "max_net": "bars",
+        "max_weight": "positions",
+        "no_short": "positions",
+        "volume": "orders",
+    }
+    if bound := [
+        f"{name} on {results['limits'][name]:,} {unit}"
+        for name, unit in cuts.items()
+        if results["limits"][name]
+    ]:
+        found.append(
+            Finding(
+                "limits",
+                f"In {period} dates, limits cut what the rule asked for: {', '.join(bound)}.",
+                "note",
+            )
+        )
     if assumed := [row for row in results["delistings"] if not row["declared"]]:
         names = ", ".join(f"{row['asset']} ({row['amount']:,.0f})" for row in assumed[:5]) + ", ..." * (
             len(assumed) > 5

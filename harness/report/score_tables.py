@@ -38,6 +38,20 @@ def cautions(scores: Json) -> list[str]:
             f"{f.exact(round(have['occurrences'], 1))}. "
             + (f"That takes about {more:,.0f} more dates." if isfinite(more) else "One outcome never occurs.")
         )
+    if not scores["balanced"]:
+        found.append(
+            "Dates differ in their number of cases. Scores weight cases equally; tests weight dates."
+        )
+    coverage = scores["coverage"]
+    if scores["cases"] < coverage["resolved"]:
+        covered = [
+            f"{name} {coverage['resolved'] - counts['missing']:,}"
+            for name, counts in coverage["models"].items()
+        ]
+        found.append(
+            f"Scored on the {scores['cases']:,} of {coverage['resolved']:,} resolved cases that all cover "
+            f"({f.listed(covered, MOST_RANKS)})."
+        )
     if scores["rankings_differ"]:
         orders = "; ".join(
             f"{f.SCORES[key]}: {', '.join(names)}" for key, names in scores["rankings"].items()
@@ -62,18 +76,19 @@ def leaderboard(results: Json) -> Table:
     for name in names:
         model = scores["models"][name]
         skill, test = model["skills"][primary], model["test"]
-        tested = [f.interval(skill, f.skill), ANSWERS[test["verdict"]], f.p_value(test["p_holm"])]
+        by_date = "" if scores["balanced"] else f"{f.skill(skill['value'])}; "
+        tested = [by_date + f.interval(skill, f.skill), ANSWERS[test["verdict"]], f.p_value(test["p_holm"])]
         described = [_set_p_value(scores, name), f.probability(model["auc"]), f.percent(model["hit_rate"])]
         rest = [f.score(model[key]) for key in others]
-        rows.append([name, f.score(model[primary]), f.skill(skill["value"]), *tested, *rest, *described])
+        rows.append([name, f.score(model[primary]), f.skill(model["skill"]), *tested, *rest, *described])
     rest = [*(f.score(reference[key]) for key in others), "", "", f.percent(reference["hit_rate"])]
     rows.append(["(reference)", f.score(reference[primary]), *[""] * 4, *rest])
-    head = ["Model", f.SCORES[primary], "Skill", f"{f.level(scores['alpha'])} interval", "Test", "Holm p"]
+    interval = f"{'' if scores['balanced'] else 'By date; '}{f.level(scores['alpha'])} interval"
+    head = ["Model", f.SCORES[primary], "Skill", interval, "Test", "Holm p"]
     head += [*(f.SCORES[key] for key in others), "MCS p", "AUC", "Hit rate"]
     note = f.sentence(
         f"Lower scores are better. Skill is 1 - score / reference score, against {reference['name']}.",
         "Intervals are for each model alone; the test against the reference is Holm-adjusted.",
-        not scores["balanced"] and "Scores weight cases equally; skill and tests weight dates equally.",
         "The model confidence set (MCS), AUC and hit rate are description only.",
         "plan" in results
         and "The plan's model is marked: it was chosen on development dates, by net result.",

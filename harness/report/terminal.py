@@ -84,7 +84,8 @@ def _scores(console: Console, results: Json) -> None:
     board = score_tables.leaderboard(results)
     if results["command"] == "score":
         # With no verdict to give, the other scores matter more than the test's p-value.
-        order = [0, 1, *range(6, 5 + len(scores["rankings"])), 2, 3, 4]
+        others = list(range(6, 5 + len(scores["rankings"])))
+        order = [0, 1, *others, 2, 3, 4] if scores["balanced"] else [0, 1, 2, 3, 4, *others]
         rows = [[row[at] for at in order] for row in board.rows]
         board = replace(board, head=[board.head[at] for at in order], rows=rows)
     _table(console, replace(board, title=title))

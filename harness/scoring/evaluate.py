@@ -54,7 +54,9 @@ def evaluate(cases: Cases, settings: ScoringSettings, *, alpha: float = 0.05) ->
             summary | {"skill": skills[primary]["per_case"], "skills": skills} | diagnostics | tables
         )
     for name, test in comparison.against_reference(sample, by_date, baseline[primary]).items():
-        models[name]["test"] = test
+        # Dates and cases can disagree when some dates hold far more cases than others.
+        split = test["verdict"] == "yes" and not models[name]["skill"] > 0
+        models[name]["test"] = test | ({"verdict": "inconclusive"} if split else {})
 
     rankings = {score: _ranking(models, score) for score in baseline}
     return {
@@ -87,20 +89,23 @@ def skill_verdict(
     """The `skill` verdict for one model that was chosen beforehand, so with no adjustment.
 
     `yes` takes beating both the reference and the model's own running mean: where the base rate has
-    drifted, a mere constant beats the reference. `no` is losing to the reference.
+    drifted, a mere constant beats the reference. `no` is losing to the reference. The tests weight dates
+    equally, so `yes` also takes the better score, which weights cases equally.
     """
     sample, forecast = Sample(cases, alpha), cases.forecasts[model]
     constant = bool(np.abs(forecast - running_mean).max() <= _SUMMING_ERROR)
-    loss, reference, own_mean = (
-        sample.by_date(_losses(cases, p, settings)[settings.primary])
+    losses = [
+        _losses(cases, p, settings)[settings.primary]
         for p in (forecast, cases.reference, forecast if constant else running_mean)
-    )
+    ]
+    loss, reference, own_mean = map(sample.by_date, losses)
+    per_case = comparison.skill_score(float(losses[0].mean()), float(losses[1].mean()))
     first, second = sample.mean_test(reference - loss), sample.mean_test(own_mean - loss)
 
     verdict: Verdict = first.verdict
     if not sample.enough:
         verdict, more_dates = "insufficient_data", sample.sufficiency["more_dates"]
-    elif verdict == "no" or verdict == second.verdict == "yes":
+    elif verdict == "no" or (verdict == second.verdict == "yes" and per_case > 0):
         more_dates = 0
     else:
         verdict, more_dates = "inconclusive", more_data_needed(first, sample.dates, alpha)
@@ -114,7 +119,7 @@ def skill_verdict(
     return {
         "verdict": verdict,
         "score": settings.primary,
-        "skill": comparison.skill_interval(sample, loss, reference),
+        "skill": comparison.skill_interval(sample, loss, reference) | {"per_case": per_case},
         **against,
         "needed": sample.sufficiency,
         "more_dates": more_dates,

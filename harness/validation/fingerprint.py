@@ -62,6 +62,9 @@ class Stretch:
 
     def _matching(self, other: "Stretch", shift: int) -> tuple[str, str] | None:
         days, mine, theirs = np.intersect1d(self.days, other.days + shift, return_indices=True)
+        # Only returns over the same interval: one file may have dropped its weekends.
+        alike = np.diff(self.days, prepend=0)[mine] == np.diff(other.days, prepend=0)[theirs]
+        days, mine, theirs = days[alike], mine[alike], theirs[alike]
         overlap = (days >= max(self.first, other.first + shift)) & (
             days <= min(self.last, other.last + shift)
         )

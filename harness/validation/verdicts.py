@@ -1,6 +1,7 @@
 """The three verdicts, each with its figure, its interval and a plain sentence."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import isfinite, isnan, nan, sqrt
 
 from harness.core.types import Floats, Json
@@ -33,11 +34,15 @@ def skill(test: Json, model: str, reference: str, dates_per_year: float, alpha: 
     """Words for stage 1's test of the chosen model."""
     verdict, needed = test["verdict"], test["needed"]
     figure = f"{SCORES[test['score']]} skill is {_range(test['skill'], alpha, '+.4f')}."
+    if abs((per_case := test["skill"]["per_case"]) - test["skill"]["value"]) > 5e-5:
+        figure += f" That weights dates equally; weighting cases equally, it is {per_case:+.4f}."
     if verdict == "insufficient_data":
         lack = (
             f"about {test['more_dates']:,.0f} more dates" if isfinite(test["more_dates"]) else "both outcomes"
         )
         sentence = f"Too little data to judge {model}: a test needs {lack}. {figure}"
+    elif test["against_reference"]["verdict"] == "yes" and per_case <= 0:
+        sentence = f"{model} beats {reference} on the average date, but not on the average case. {figure}"
     elif verdict == "inconclusive" and test["against_reference"]["verdict"] == "yes":
         sentence = f"{model} beats {reference}, but not clearly its own running mean"
         sentence += f", so a constant may do as well. {figure}"
@@ -62,13 +67,18 @@ def _shortfall(excess: Floats) -> str | None:
     )
 
 
+def _gated(estimate: Estimate, excess: Floats) -> Estimate:
+    """With too little data there is a figure, but no interval."""
+    return Estimate(estimate.value) if _shortfall(excess) else estimate
+
+
 def _annual(estimate: Estimate, per_year: float) -> dict[str, float]:
     return {name: getattr(estimate, name) * per_year for name in ("value", "low", "high")}
 
 
 def profit(excess: Floats, per_year: float, cash_rate: float, ruin: str | None, alpha: float) -> Json:
     """Is the mean daily net return above cash's?"""
-    estimate = mean_test(excess, alpha=alpha)
+    estimate = _gated(mean_test(excess, alpha=alpha), excess)
     figure, verdict = _annual(estimate, per_year), str(estimate.verdict)
     yearly = _range(figure, alpha, "+.1%", " a year")
     earned = f"After all costs it averaged {yearly} over cash at {cash_rate:.2%}."
@@ -89,6 +99,7 @@ def profit_from_forecast(
 ) -> Json:  # fmt: skip
     """Is there an alpha over holding the market, and over the same rule fed the reference?"""
     test = alpha_test(excess, controls, alpha=alpha)
+    test = replace(test, estimate=_gated(test.estimate, excess))
     figure, verdict = _annual(test.estimate, per_year), str(test.estimate.verdict)
     more = more_data_needed(test.estimate, len(excess), alpha) / per_year
     left = f"Beyond what the controls explain, alpha is {_range(figure, alpha, '+.1%', ' a year')}."

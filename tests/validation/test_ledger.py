@@ -218,6 +218,10 @@ def test_another_time_zone_or_stamp_is_the_same_asset():
     validate(daily)
     with pytest.raises(harness.HoldoutUsedError):
         validate(daily.assign(time=daily["time"] + pd.Timedelta(days=1)))
+    every_day = prices(["A"], bars=1460, seed=4).assign(time=pd.date_range("2010-01-04", periods=1460))
+    validate(every_day)
+    with pytest.raises(harness.HoldoutUsedError):
+        validate(every_day[every_day["time"].dt.day_of_week < 5])
 
 
 def test_an_asset_that_lists_after_the_held_out_dates_changes_no_plan():

@@ -84,6 +84,7 @@ def test_profit_needs_250_days_and_ten_losing_ones(days, losing, verdict):
     detail = verdicts.profit(excess, 252, 0.02, None, 0.05)
     assert detail["verdict"] == verdict
     assert "cash at 2.00%" in detail["sentence"]
+    assert ("interval" in detail["sentence"]) == (verdict == "yes")
 
 
 def test_changing_every_held_out_price_changes_nothing_in_development(tmp_path):

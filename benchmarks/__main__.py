@@ -22,6 +22,7 @@ RACES = {
     "steps.help_text": "`harness --help`",
     "steps.quick_start": "`harness backtest` of the quick start, warm",
     "steps.reading": "Reading a 5 M-row price CSV",
+    "steps.reading_by_arrow": "The same, the peer with `engine='pyarrow'`",
 }
 SIZES = {
     "scale.many_candidates": "Sweep, 2,520 bars x 100 assets x 10,000 candidates",
@@ -51,7 +52,7 @@ def main(only: str = "") -> None:
                 *(("The same, forecasts cached", again) for again in rerun),
             ):
                 print(
-                    f"| {work} | {cores} | {taken:.2f} s | {peer:.1f} s | {peer / taken:.1f}x |", flush=True
+                    f"| {work} | {cores} | {taken:.2f} s | {peer:.2f} s | {peer / taken:.1f}x |", flush=True
                 )
     print("\n| Work | Time | Peak memory |\n|---|--:|--:|")
     for case in (case for case in SIZES if only in case):

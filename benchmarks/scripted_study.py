@@ -34,12 +34,11 @@ forecasts = {name: np.full(y.shape, np.nan) for name in models}
 for period in rows.values():
     for start in range(period.start, period.stop, 252):
         known, stop = start - HORIZON, min(start + 252, period.stop)
-        usable = ~np.isnan(x[:known]).any(axis=-1)
+        given, later = ~np.isnan(x[:known]), x[start:stop].reshape(-1, x.shape[-1])
         for name, model in models.items():
+            usable = given.all(axis=-1) if name == "logit" else given.any(axis=-1)  # trees take blanks
             model.fit(x[:known][usable], y[:known][usable])
-            forecasts[name][start:stop] = model.predict_proba(x[start:stop].reshape(-1, x.shape[-1]))[
-                :, 1
-            ].reshape(stop - start, -1)
+            forecasts[name][start:stop] = model.predict_proba(later)[:, 1].reshape(stop - start, -1)
 
 results, figures = {}, []
 for label, period in rows.items():

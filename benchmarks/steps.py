@@ -25,7 +25,7 @@ def scoring() -> tuple[float, float]:
         ranked = SortedForecasts(p, y == 1)
         ranked.murphy(ScoringSettings())
         both = scores.brier(forecast=p, outcome=y).mean(), scores.log_loss(forecast=p, outcome=y).mean()
-        return *both, ranked.corp()["miscalibration"]
+        return *both, ranked.corp()[0]["miscalibration"]
 
     def theirs():
         calibration.calibration_curve(y, p, n_bins=5, strategy="quantile")
@@ -36,7 +36,7 @@ def scoring() -> tuple[float, float]:
     return seconds(ours), seconds(theirs, 1)
 
 
-def reading() -> tuple[float, float]:
+def reading(engine="c") -> tuple[float, float]:
     from harness.inputs.prices import read_market
     from harness.inputs.settings import MarketSettings
 
@@ -59,10 +59,15 @@ def reading() -> tuple[float, float]:
             return read_market(MarketSettings(prices=file.name), file.parent)[0].fields["close"]
 
         def theirs():
-            return pd.read_csv(file, parse_dates=["time"]).pivot(index="time", columns="asset")["close"]
+            read = pd.read_csv(file, parse_dates=["time"], engine=engine)
+            return read.pivot(index="time", columns="asset")["close"]
 
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-14)
-        return seconds(ours, 2), seconds(theirs, 2)
+        return seconds(ours), seconds(theirs)
+
+
+def reading_by_arrow() -> tuple[float, float]:
+    return reading("pyarrow")
 
 
 def _import_vectorbt() -> float:

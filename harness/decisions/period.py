@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -199,6 +199,7 @@ class View:
     p: Floats
     share: Floats  # 1/N at each forecast's origin
     history: Floats  # the model's forecasts by origin, from the market's first bar
+    memo: dict[object, Any] = field(default_factory=dict)  # work that one candidate leaves for the next
 
     @property
     def reference(self) -> Floats:

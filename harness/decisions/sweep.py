@@ -15,7 +15,7 @@ from harness.core.parallel import Workers
 from harness.core.types import Bools, Floats
 from harness.decisions.books import Lane
 from harness.decisions.layout import LANES, VECTOR
-from harness.decisions.period import Period
+from harness.decisions.period import Period, View
 from harness.decisions.rules import Rule, UserRule
 from harness.stats.sharpe import sharpe_ratios
 
@@ -45,15 +45,17 @@ def lane(period: Period, rule: Rule, **terms: float) -> Lane:
     )
 
 
-def _batch(
-    shared: tuple[Period, Mapping[str, Forecasts], Sequence[Rule]], task: tuple[str, list[int]]
-) -> Sweep:
-    (period, forecasts, rules), (model, members) = shared, task
-    signal = rules[members[0]].signal(period.view(forecasts[model]))
+def _batch(shared: tuple[Mapping[str, View], Sequence[Rule]], task: tuple[str, list[int]]) -> Sweep:
+    (views, rules), (model, members) = shared, task
+    view, rule, period = views[model], rules[members[0]], views[model].period
+    # Batches that share a signal come one after another, so only the latest is kept.
+    key, signal = view.memo.get("signal", (None, None))
+    if key != rule.signal_key():
+        view.memo["signal"] = _, signal = rule.signal_key(), rule.signal(view)
     books = period.run(signal, [lane(period, rules[member]) for member in members])
     excess, ruined = np.nan_to_num(books.excess, copy=False), books.ruined_at > 0
     sharpe = np.where(ruined, np.nan, sharpe_ratios(excess) * np.sqrt(period.days_per_year))
-    weights = panel_digest(signal.value) if isinstance(rules[0], UserRule) else ""
+    weights = panel_digest(signal.value) if isinstance(rule, UserRule) else ""
     return Sweep(excess, sharpe, books.net, ruined, np.full(len(members), weights, dtype=object))
 
 
@@ -90,7 +92,8 @@ def sweep(
     offsets = {model: at * len(rules) for at, model in enumerate(forecasts)}
     # Users' rules share the global random generators, so they cannot share a process.
     threads = not isinstance(rules[0], UserRule)
-    batches = workers.map("Running candidates", _batch, (period, forecasts, rules), tasks, threads=threads)
+    views = {name: period.view(model) for name, model in forecasts.items()}
+    batches = workers.map("Running candidates", _batch, (views, rules), tasks, threads=threads)
     for (model, members), batch in zip(tasks, batches, strict=True):
         at = offsets[model] + np.array(members)
         for name, values in vars(batch).items():

@@ -47,7 +47,7 @@ def test_scores_agree_with_scikit_learn_and_scoringrules():
         both = {"forecast": forecast, "outcome": outcome}
         assert brier(**both).mean() == pytest.approx(metrics.brier_score_loss(outcome, forecast))
         assert log_loss(**both).mean() == pytest.approx(metrics.log_loss(outcome, forecast))
-    assert rps(forecast=p, outcome=y) == pytest.approx(scoringrules.rps_score(y + 1, p, backend="numpy"))
+    assert rps(forecast=p, outcome=y) == pytest.approx(scoringrules.rps_score(y + 1, p))
 
 
 @pytest.mark.parametrize("score", [brier, log_loss, rps])

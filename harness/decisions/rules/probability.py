@@ -1,6 +1,6 @@
 """Rules that look at one probability: threshold, linear and top_k."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -138,23 +138,28 @@ class TopK(OnProbability):
     relative: bool = False
     """Rank by p minus the reference."""
 
-    def signal(self, view: View) -> Signal:
-        period = view.period
-        value = self.direction(period) * self.probability(view, self.relative)
+    def _ranks(self, view: View) -> tuple[Any, ...]:
+        """How many assets rank above, below and level with each; which stand; and the bars that re-rank."""
+        value = self.direction(view.period) * self.probability(view, self.relative)
         # An earlier forecast keeps its place for as long as it would be held, or the book would hold k + 1.
         fresh = ~np.isnan(value)
-        standing = period.standing(fresh)
+        standing = view.period.standing(fresh)
         frame = pd.DataFrame(np.where(standing, carried_forward(value), np.nan), copy=False)
-        below, upto = (
-            frame.rank(axis=1, method="min").to_numpy() - 1,
-            frame.rank(axis=1, method="max").to_numpy(),
+        first, last = (frame.rank(axis=1, method=end).to_numpy(np.float32) for end in ("min", "max"))
+        above = frame.count(axis=1).to_numpy(np.float32)[:, None] - last
+        return above, first - 1, last - first + 1, standing, fresh.any(axis=1, keepdims=True)
+
+    def signal(self, view: View) -> Signal:
+        if (key := ("ranks", self.relative, *(self.category or ()))) not in view.memo:
+            view.memo[key] = self._ranks(view)  # the same for every k
+        above, below, tied, standing, reranked = view.memo[key]
+        long, short = (
+            np.divide(np.clip(self.k - ahead, 0, tied), tied, dtype=np.float64) for ahead in (above, below)
         )
-        above, tied = frame.count(axis=1).to_numpy()[:, None] - upto, upto - below
-        long, short = (np.clip(self.k - ahead, 0, tied) / tied / self.k for ahead in (above, below))
-        weights = {"long": long, "short": -short, "both": (long - short) / 2}[self.side]
+        weights = long if self.side == "long" else -short if self.side == "short" else (long - short) / 2
         # Only a new forecast reorders the ranks. One that lapses gives up its own place, and no more.
-        weights = np.where(standing, np.where(fresh.any(axis=1, keepdims=True), weights, np.nan), 0.0)
-        return period.signal(weights, 1.0, stepped=False)
+        weights = np.where(standing, np.where(reranked, weights / self.k, np.nan), 0.0)
+        return view.period.signal(weights, 1.0, stepped=False)
 
     def response(self, direction: int) -> dict[str, float]:
         return AS_GIVEN | {"size": self.size} | bounds(self.side, UNLIMITED)

@@ -22,7 +22,6 @@ RACES = {
     "steps.help_text": "`harness --help`",
     "steps.quick_start": "`harness backtest` of the quick start, warm",
     "steps.reading": "Reading a 5 M-row price CSV",
-    "steps.reading_by_arrow": "The same, the peer with `engine='pyarrow'`",
 }
 SIZES = {
     "scale.many_candidates": "Sweep, 2,520 bars x 100 assets x 10,000 candidates",

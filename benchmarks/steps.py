@@ -36,7 +36,7 @@ def scoring() -> tuple[float, float]:
     return seconds(ours), seconds(theirs, 1)
 
 
-def reading(engine="c") -> tuple[float, float]:
+def reading() -> tuple[float, float]:
     from harness.inputs.prices import read_market
     from harness.inputs.settings import MarketSettings
 
@@ -58,16 +58,12 @@ def reading(engine="c") -> tuple[float, float]:
         def ours():
             return read_market(MarketSettings(prices=file.name), file.parent)[0].fields["close"]
 
-        def theirs():
+        def theirs(engine="c"):
             read = pd.read_csv(file, parse_dates=["time"], engine=engine)
             return read.pivot(index="time", columns="asset")["close"]
 
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-14)
-        return seconds(ours), seconds(theirs)
-
-
-def reading_by_arrow() -> tuple[float, float]:
-    return reading("pyarrow")
+        return seconds(ours), min(seconds(theirs), seconds(lambda: theirs("pyarrow"), 1))
 
 
 def _import_vectorbt() -> float:

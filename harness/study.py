@@ -8,7 +8,7 @@ from typing import Any, Self, TypedDict, Unpack
 
 from harness.config.errors import validated
 from harness.config.schema import StudySettings
-from harness.config.yaml_file import Source, read_yaml
+from harness.config.yaml_file import StudyFile, read_yaml
 from harness.core.errors import InputError, SettingError, UnmetError, nearest
 from harness.core.parallel import Progress, workers
 from harness.core.settings import FileSource
@@ -47,7 +47,7 @@ class Study:
     """
 
     def __init__(self, **keys: Any) -> None:
-        self._begin(keys, Source(), Path.cwd())
+        self._begin(keys, StudyFile(), Path.cwd())
 
     @classmethod
     def from_yaml(cls, path: str | Path) -> Self:
@@ -59,9 +59,9 @@ class Study:
         study._begin(*read_yaml(path), base)
         return study
 
-    def _begin(self, keys: Json, source: Source, base: Path) -> None:
-        self.settings = validated(StudySettings, keys, source)
-        self._source, self._base = source, base
+    def _begin(self, keys: Json, file: StudyFile, base: Path) -> None:
+        self.settings = validated(StudySettings, keys, file)
+        self._file, self._base = file, base
 
     def __repr__(self) -> str:
         return f"Study({self.settings.event.kind}; models {', '.join(self.settings.models)})"
@@ -69,7 +69,7 @@ class Study:
     def check(self) -> Json:
         """How each file was read and what looks wrong. Runs no model and shows no result."""
         with self._located():
-            return checks.check_study(self.settings, self._base, self._source)
+            return checks.check_study(self.settings, self._base, self._file)
 
     def score(self, **options: Unpack[Options]) -> Result:
         """Stage 1 on development dates."""
@@ -114,7 +114,7 @@ class Study:
         try:
             yield
         except SettingError as error:
-            raise self._source.error(tuple(error.key.split(".")), error.problem) from None
+            raise self._file.error(tuple(error.key.split(".")), error.problem) from None
 
     @contextmanager
     def _job(self, command: str, options: Options) -> Iterator[Job]:
@@ -124,13 +124,9 @@ class Study:
             )
         ledger = Path(options.get("ledger") or default_path(self._base))
         cache = Cache(ledger.parent / f"{ledger.stem}-cache") if options.get("cache", True) else None
-        name = (
-            str(self._source.path.resolve())
-            if self._source.path
-            else self.settings.title or "study in Python"
-        )
+        name = str(self._file.path.resolve()) if self._file.path else self.settings.title or "study in Python"
         with self._located():
-            inputs = prepare(self.settings, self._base, self._source, trading=command != "score")
+            inputs = prepare(self.settings, self._base, self._file, trading=command != "score")
             with workers(options.get("jobs"), options.get("scheduler"), options.get("progress")) as pool:
                 yield Job(command, inputs, self._base, name, Ledger(ledger), pool, cache)
 
@@ -163,7 +159,10 @@ def score_table(
     **scoring: Any,
 ) -> Result:
     """Stage 1 on a file or DataFrame of probabilities and outcomes. Other keywords are `scoring` keys."""
-    file, settings = validated(FileSource, source, Source()), validated(ScoringSettings, scoring, Source())
+    file, settings = (
+        validated(FileSource, source, StudyFile()),
+        validated(ScoringSettings, scoring, StudyFile()),
+    )
     read = read_score_table(
         file,
         Path(),
@@ -183,7 +182,7 @@ def score_table(
 
 def check_prices(source: Any) -> Json:
     """How a price or rate file is read, and what looks wrong in it."""
-    return check_file(validated(PriceSource, source, Source()), Path())
+    return check_file(validated(PriceSource, source, StudyFile()), Path())
 
 
 def reproduce(run: str | Path, *, jobs: int | None = None, progress: Progress | None = None) -> Json:

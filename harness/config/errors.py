@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from harness.config.yaml_file import Key, Source
+from harness.config.yaml_file import Key, StudyFile
 from harness.core.errors import InputError, nearest
 from harness.core.settings import FileSource
 
@@ -56,7 +56,7 @@ def _problem(root: type[BaseModel], key: Key, error: Mapping[str, Any]) -> str:
     return str(error["msg"]).replace("Input ", "").partition(", unable")[0] + f"{shown}.{hint}"
 
 
-def validated(root: type[Settings], data: Any, source: Source, under: Key = ()) -> Settings:
+def validated(root: type[Settings], data: Any, file: StudyFile, under: Key = ()) -> Settings:
     """`data` as settings, or an error that lists its first few problems."""
     try:
         return root.model_validate(data)
@@ -69,5 +69,5 @@ def validated(root: type[Settings], data: Any, source: Source, under: Key = ()) 
         key = tuple(
             str(part) for part in error["loc"] if not re.search(r"^<.*>$|\[|^constrained-", str(part))
         )
-        problems.setdefault(key, str(source.error(under + key, _problem(root, key, error))))
+        problems.setdefault(key, str(file.error(under + key, _problem(root, key, error))))
     raise InputError("\n".join(list(problems.values())[:SHOWN]))

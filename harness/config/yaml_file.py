@@ -22,7 +22,7 @@ DECIMAL = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]
 
 
 @dataclass
-class Source:
+class StudyFile:
     """Where a study came from, so that an error can point into it."""
 
     path: Path | None = None
@@ -36,21 +36,21 @@ class Source:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        self.source, self.values = source, 0
+    def __init__(self, file: StudyFile) -> None:
+        self.file, self.values = file, 0
 
     def read(self, node: yaml.Node, key: Key, typed: bool) -> Any:
         self.values += 1
         if self.values > limits.STUDY_VALUES or len(key) > limits.STUDY_DEPTH:
             limit = f"{limits.STUDY_VALUES:,} values or {limits.STUDY_DEPTH} levels"
-            raise self.source.error(
+            raise self.file.error(
                 key[:1], f"with its aliases expanded the study has over {limit}. Shorten it."
             )
         if not node.tag.startswith("tag:yaml.org,2002:") or "python" in node.tag:
-            raise self.source.error(key, f"the tag {node.tag} is not allowed. Write plain values.")
+            raise self.file.error(key, f"the tag {node.tag} is not allowed. Write plain values.")
         if isinstance(node, yaml.SequenceNode):
             for at, item in enumerate(node.value):
-                self.source.lines[*key, str(at)] = item.start_mark.line + 1
+                self.file.lines[*key, str(at)] = item.start_mark.line + 1
             return [self.read(item, (*key, str(at)), typed) for at, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key, typed)
@@ -61,11 +61,11 @@ class _Reader:
         merged, own, names = {}, {}, set()
         for name_node, value in node.value:
             if not isinstance(name_node, yaml.ScalarNode):
-                raise self.source.error(key, "a key must be a plain name.")
+                raise self.file.error(key, "a key must be a plain name.")
             name, inner = name_node.value, (*key, name_node.value)
-            first, self.source.lines[inner] = self.source.lines.get(inner), name_node.start_mark.line + 1
+            first, self.file.lines[inner] = self.file.lines.get(inner), name_node.start_mark.line + 1
             if name in names:
-                raise self.source.error(inner, f"is given twice, first on line {first}. Keep one.")
+                raise self.file.error(inner, f"is given twice, first on line {first}. Keep one.")
             names.add(name)
             free = typed or (name in ("with", "search") and key != ("models",))
             content = self.read(value, inner, free)
@@ -76,31 +76,31 @@ class _Reader:
                 continue
             for part in reversed(content if isinstance(content, list) else [content]):
                 if not isinstance(part, dict):
-                    raise self.source.error(inner, "can merge only mappings.")
+                    raise self.file.error(inner, "can merge only mappings.")
                 merged.update(part)
         return merged | own
 
     def _plain(self, text: str, key: Key, typed: bool) -> Any:
         if not text or (not typed and text in ("null", "~")):
-            raise self.source.error(key, "is empty. Give it a value, or remove the line.")
+            raise self.file.error(key, "is empty. Give it a value, or remove the line.")
         if not typed:
             return text
         if text.lower().lstrip("+-") in (".nan", ".inf"):
-            raise self.source.error(key, f"{text} is not a usable number. Give a finite one.")
+            raise self.file.error(key, f"{text} is not a usable number. Give a finite one.")
         if INTEGER.fullmatch(text):
             return int(text)
         return float(text) if DECIMAL.fullmatch(text) else WORDS.get(text.lower(), text)
 
 
-def read_yaml(path: Path) -> tuple[dict[str, Any], Source]:
-    source = Source(path)
+def read_yaml(path: Path) -> tuple[dict[str, Any], StudyFile]:
+    file = StudyFile(path)
     try:
-        with path.open("rb") as file:
-            content = file.read(limits.STUDY_BYTES + 1)
+        with path.open("rb") as stream:
+            content = stream.read(limits.STUDY_BYTES + 1)
     except OSError as error:
-        raise source.error((), f"cannot be read: {error.strerror}. Check the path.") from None
+        raise file.error((), f"cannot be read: {error.strerror}. Check the path.") from None
     if len(content) > limits.STUDY_BYTES:
-        raise source.error((), f"is over the limit of {limits.STUDY_BYTES:,} bytes. Put data in data files.")
+        raise file.error((), f"is over the limit of {limits.STUDY_BYTES:,} bytes. Put data in data files.")
     try:
         root = yaml.compose(content, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -115,9 +115,9 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Source]:
             remedy = 'Put quotes round a value that starts with *, as in "*.csv".'
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}{within}. {remedy}") from None
     except yaml.YAMLError:
-        raise source.error((), "has bytes that are not text in UTF-8 or UTF-16. Save it as UTF-8.") from None
+        raise file.error((), "has bytes that are not text in UTF-8 or UTF-16. Save it as UTF-8.") from None
     except (RecursionError, ValueError):
-        raise source.error((), "is nested too deeply, or has a broken escape. Simplify it.") from None
+        raise file.error((), "is nested too deeply, or has a broken escape. Simplify it.") from None
     if not isinstance(root, yaml.MappingNode):
-        raise source.error((), "is not a study. It needs `market:`, `event:`, `models:` and `periods:`.")
-    return _Reader(source).read(root, (), typed=False), source
+        raise file.error((), "is not a study. It needs `market:`, `event:`, `models:` and `periods:`.")
+    return _Reader(file).read(root, (), typed=False), file

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.core.types import Floats, Ints
-from harness.decisions.books import Books, cash_returns
+from harness.decisions.books import Books
 from harness.decisions.layout import COSTS, FILL_REASONS, Signal
 from harness.decisions.period import Period, View
 from harness.decisions.rules import Rule
@@ -74,7 +74,7 @@ class Account:
     def daily(self) -> pd.DataFrame:
         """A row a day: equity, returns, the day's money, and exposure."""
         ends, bars = self.day_ends, self.books.record.bars[self.day_ends]
-        cash = cash_returns(self.period.tape)[: self.days]
+        cash = self.period.tape.cash[: self.days]
         columns = {"equity": bars["equity"][1:], "return": self.excess + cash, "cash_return": cash}
         columns |= {
             "excess_return": self.excess,

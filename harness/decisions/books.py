@@ -36,11 +36,6 @@ class Books:
         return self.equity[:, -1] - self.equity[:, 0]
 
 
-def cash_returns(tape: Tape) -> Floats:
-    """What cash earned on each day."""
-    return np.expm1(np.bincount(tape.day, np.log1p(tape.credit)))[1:]
-
-
 def run(
     tape: Tape,
     signal: Signal,
@@ -85,7 +80,7 @@ def run(
     if kept and counts["fills"] > len(record.fills):
         return run(tape, signal, lanes, detail, counts["fills"])
     equity = np.ascontiguousarray(equity.T[:n])
-    excess = equity[:, 1:] / np.where(equity[:, :-1] > 0, equity[:, :-1], np.nan) - (1 + cash_returns(tape))
+    excess = equity[:, 1:] / np.where(equity[:, :-1] > 0, equity[:, :-1], np.nan) - (1 + tape.cash)
     excess[np.abs(excess) < 1e-13] = 0.0  # a flat day is not a win or a loss by rounding
     return Books(
         equity,

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from harness.core.types import Floats
-from harness.decisions.layout import DELISTING, LIQUIDATION, ORDER, PERIOD_END, RUIN, Batch, Fees
+from harness.decisions.layout import DELISTING, LIQUIDATION, ORDER, PERIOD_END, RUIN, UNLIMITED, Batch, Fees
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -56,43 +56,51 @@ def _at(grid: Floats, t: int, j: int) -> float:
 
 
 @_inline
-def _answer(run: Batch, j: int, row: int) -> None:
-    """Each candidate's weight for one signal value."""
+def _answer(run: Batch, j: int, row: int) -> bool:
+    """Each candidate's weight for one signal value. True if any differs from its last."""
     account, held, n = run.accounts[0], run.book[j], run.equity.shape[1]
     value, scale = run.signal.value[row, j], _at(run.signal.scale, row, j)
+    changed = False
     if run.signal.stepped:
         for k in range(n):
-            was_long, was_short = held.answer[k] > 0, held.answer[k] < 0
+            was = held.answer[k]
             long = (value > account.long_above[k]) | (value < account.long_below[k])
             short = (value > account.short_above[k]) | (value < account.short_below[k])
-            long |= was_long & ((value > account.stay_long_above[k]) | (value < account.stay_long_below[k]))
-            short |= was_short & (
+            long |= (was > 0) & ((value > account.stay_long_above[k]) | (value < account.stay_long_below[k]))
+            short |= (was < 0) & (
                 (value > account.stay_short_above[k]) | (value < account.stay_short_below[k])
             )
             size = account.size[k] * scale
-            held.answer[k] = (size if long else 0.0) - (size if short else 0.0)
+            held.answer[k] = now = (size if long else 0.0) - (size if short else 0.0)
+            changed |= now != was
     else:
         for k in range(n):
             ramp = value * account.slope[k] if abs(value) > account.dead_zone[k] else 0.0
-            held.answer[k] = min(max(ramp, account.floor[k]), account.ceiling[k]) * account.size[k] * scale
+            now = min(max(ramp, account.floor[k]), account.ceiling[k]) * account.size[k] * scale
+            changed |= now != held.answer[k]
+            held.answer[k] = now
+    return changed
 
 
 @_inline
-def _intend(run: Batch, t: int, j: int) -> None:
-    """Bring one asset's weights up to date. Time passes in its own bars, so a holiday expires nothing."""
+def _intend(run: Batch, t: int, j: int) -> bool:
+    """Update one asset's weights, in its own bars: a holiday expires nothing. True if they may have moved."""
     tape, held, asset, n = run.tape, run.book[j], run.assets[j], run.equity.shape[1]
     if not isnan(run.signal.value[t - 1, j]):
         asset.waiting = t - 1
     if t == tape.last[j] + 1:
         for k in range(n):
             held.answer[k] = held.average[k] = 0.0
+        return True
     if isnan(tape.fill[t, j]):
-        return
+        return False
     asset.age += 1
+    changed = tape.tranches > 1
     if asset.waiting >= 0:
-        _answer(run, j, asset.waiting)
+        changed |= _answer(run, j, asset.waiting)
         asset.waiting, asset.age = -1, 0
     elif asset.age == tape.hold:
+        changed = True
         for k in range(n):
             held.answer[k] = 0.0
     if tape.tranches > 1:
@@ -102,6 +110,7 @@ def _intend(run: Batch, t: int, j: int) -> None:
             average = held.average[k] + (held.answer[k] - oldest[k]) / tape.tranches
             held.average[k] = average if abs(average) > SAME else 0.0
             oldest[k] = held.answer[k]
+    return changed
 
 
 @_inline
@@ -261,11 +270,13 @@ def _order(run: Batch, t: int, j: int) -> None:
 
 
 @_inline
-def _trade(run: Batch, t: int) -> None:
-    """The bar's fills. Every order is sized on the same equity, so asset order is irrelevant."""
+def _trade(run: Batch, t: int) -> bool:
+    """Fill the bar's orders, all sized on the same equity. True if some may be left for a later bar."""
     tape, account, n = run.tape, run.accounts[0], run.equity.shape[1]
+    unfinished = False
     for j in range(len(run.book)):
         held = run.book[j]
+        unfinished |= (isnan(tape.fill[t, j]) and t <= tape.last[j]) or _at(tape.capacity, t, j) < UNLIMITED
         if t == tape.last[j] + 1:
             for k in range(n):
                 account.order[k], held.goal[k] = -held.quantity[k], 0.0
@@ -276,6 +287,7 @@ def _trade(run: Batch, t: int) -> None:
         else:
             _order(run, t, j)
         _execute(run, t, j, False, ORDER)
+    return unfinished
 
 
 @_inline
@@ -308,7 +320,7 @@ def _close_out(run: Batch, t: int, late: bool) -> None:
 def keep_books(run: Batch) -> None:
     """Run one period for each lane, and write its equity at each day's end, days by lanes."""
     tape, account, tally, n = run.tape, run.accounts[0], run.tally[0], run.equity.shape[1]
-    record, bars = run.record, len(tape.close)
+    record, bars, unfinished = run.record, len(tape.close), False
     for t in range(1, bars):
         credit, debit = tape.credit[t], tape.debit[t]
         for k in range(n):
@@ -323,10 +335,14 @@ def keep_books(run: Batch) -> None:
             _close_out(run, t, late)
             # No order opens at the price at which the period closes out.
             if not late and (tape.at_open or t < bars - 1):
+                busy = tape.every_bar or unfinished
                 for j in range(len(run.book)):
-                    _intend(run, t, j)
-                _target(run, t)
-                _trade(run, t)
+                    busy |= _intend(run, t, j)
+                # On most bars of a single asset no lane has anything to do.
+                if busy or len(record.targets):
+                    _target(run, t)
+                if busy:
+                    unfinished = _trade(run, t)
         day = run.equity[tape.day[t]]
         for k in range(n):
             day[k] = account.equity[k]

@@ -85,6 +85,7 @@ class Tape(NamedTuple):
     credit: Floats  # by bar, likewise
     debit: Floats
     day: Ints  # by bar: which day's equity it ends in; day 0 is the starting capital
+    cash: Floats  # by day, from day 1: what cash earned
     last: Ints  # by asset: its last bar
     final: Floats  # by asset: the declared value after that, or NaN
     lot: Floats  # by asset, in unadjusted shares; 0 for none

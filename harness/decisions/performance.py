@@ -7,7 +7,7 @@ import numpy as np
 from harness.core.returns import carried_forward, lagged
 from harness.core.types import Floats, Ints, Json
 from harness.decisions.account import Account
-from harness.decisions.books import Books, cash_returns
+from harness.decisions.books import Books
 from harness.decisions.layout import COSTS, DELISTING
 from harness.decisions.rules import OnProbability
 from harness.stats.inference import Estimate, mean_test
@@ -47,7 +47,7 @@ def performance(account: Account, alpha: float) -> Json:
     """Money, returns and risk. Ratios come from daily returns over cash, flat days included."""
     period, books, excess = account.period, account.books, account.excess
     per_year, capital, fills = period.days_per_year, period.decision.capital, books.record.fills
-    cash, elapsed = cash_returns(period.tape), period.market.clock.elapsed_days()[period.start + 1 :]
+    cash, elapsed = period.tape.cash, period.market.clock.elapsed_days()[period.start + 1 :]
     years, growth = float(elapsed.sum()) / 365.25, books.equity[0, -1] / capital
     ruined, losing = bool(books.ruined_at[0]), int((excess < 0).sum())
     enough = len(excess) >= MIN_DAYS and losing >= MIN_LOSING_DAYS

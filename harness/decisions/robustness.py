@@ -7,7 +7,7 @@ from harness.core.forecasts import Forecasts
 from harness.core.parallel import Workers
 from harness.core.types import Json
 from harness.decisions.account import Account
-from harness.decisions.books import Lane, cash_returns
+from harness.decisions.books import Lane
 from harness.decisions.layout import Signal
 from harness.decisions.performance import summary
 from harness.decisions.period import Period
@@ -32,7 +32,7 @@ def _figures(period: Period, signal: Signal, lanes: list[Lane]) -> list[Json]:
 def _break_even(period: Period, figures: list[Json]) -> float:
     """The cost multiple at which the account ends level with cash: 0 if it never beats it, inf past 1000."""
     growth = np.array([1 + row["total_return"] for row in figures])
-    ahead = np.log(np.maximum(growth, 1e-300)) - np.log1p(cash_returns(period.tape)).sum()
+    ahead = np.log(np.maximum(growth, 1e-300)) - np.log1p(period.tape.cash).sum()
     multiples, ahead = np.array(MULTIPLES + FURTHER)[~np.isnan(ahead)], ahead[~np.isnan(ahead)]
     behind = np.flatnonzero(ahead <= 1e-12)
     if not len(behind):

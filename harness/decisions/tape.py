@@ -201,6 +201,7 @@ def build_tape(
 
     new_day = np.diff(market.clock.dates[rows], prepend=market.clock.dates[rows][:1]).astype(np.int64) > 0
     new_day[1] = True  # day 0 is the starting capital alone
+    day = np.cumsum(new_day)
     final = carry.by_asset(market.final_values, market, "market.delistings", np.nan) * factor[-1]
     tranches = decision.hold == "tranches"
     tape = Tape(
@@ -217,7 +218,8 @@ def build_tape(
         borrow=grid(borrow),
         credit=frozen(credit),
         debit=frozen(debit),
-        day=frozen(np.cumsum(new_day), np.int64),
+        day=frozen(day, np.int64),
+        cash=frozen(np.expm1(np.bincount(day, np.log1p(credit)))[1:]),
         last=frozen(market.span[1] - rows.start, np.int64),
         final=frozen(final),
         lot=frozen(lot),

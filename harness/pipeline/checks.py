@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from harness.config.schema import StudySettings
-from harness.config.yaml_file import Source
+from harness.config.yaml_file import StudyFile
 from harness.core.forecasts import Outcomes, given
 from harness.core.types import Json
 from harness.inputs.check import check_market
@@ -15,10 +15,10 @@ from harness.pipeline.prepare import prepare
 from harness.pipeline.run import as_json
 
 
-def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
+def check_study(settings: StudySettings, base: Path, file: StudyFile) -> Json:
     simulated = isinstance(settings.market.prices, Simulation)
     report = {"assets": {}, "files": []} if simulated else check_market(settings.market, base)[1]
-    inputs = prepare(settings, base, source, trading=settings.decision is not None)
+    inputs = prepare(settings, base, file, trading=settings.decision is not None)
     market = inputs.market
     for at, name in enumerate(market.assets if simulated else ()):
         stamps, close = market.clock.stamps, market.fields["close"][:, at]
@@ -50,6 +50,6 @@ def check_study(settings: StudySettings, base: Path, source: Source) -> Json:
             end: pd.Timestamp(history["time"].iloc[at]).isoformat()
             for end, at in (("first", 0), ("last", -1))
         }
-        for key, history in (inputs.trading.histories.items() if inputs.trading else ())
+        for key, history in (inputs.terms.histories.items() if inputs.terms else ())
     }
     return dict(as_json(report | {"findings": [asdict(finding) for finding in inputs.log.findings]}))

@@ -12,39 +12,39 @@ from harness.pipeline.job import Job
 from harness.pipeline.prepare import Inputs
 from harness.pipeline.run import Run
 from harness.pipeline.selection import search, selection
-from harness.pipeline.stage import Stage, forecast
+from harness.pipeline.split import Split, forecast
 from harness.validation.fingerprint import Stretch
 from harness.validation.ledger import Opening
 from harness.validation.verdicts import NAMES, SIZE
 
 
-def _develop(job: Job) -> Stage:
+def _develop(job: Job) -> Split:
     return forecast(job.inputs, job.inputs.rows("development"), job.workers, job.cache)
 
 
 @contextmanager
 def score(job: Job) -> Iterator[Run]:
-    stage = _develop(job)
-    sample = scoring.sample_of(stage)
-    scores = scoring.scores(stage, sample, SIZE)
+    split = _develop(job)
+    sample = scoring.sample_of(split)
+    scores = scoring.scores(split, sample, SIZE)
     findings = scoring.findings(scores, job.inputs.settings.event, "development")
-    findings += scoring.matched_by_constants(stage, sample, scores)
-    with job.recorded(identity.trials(stage, None)) as standing:
+    findings += scoring.matched_by_constants(split, sample, scores)
+    with job.recorded(identity.trials(split, None)) as standing:
         results = {"forecasts": scores, "trials": standing.trials}
-        yield job.run(stage, results, findings, tables.of_forecasts(stage, sample))
+        yield job.run(split, results, findings, tables.of_forecasts(split, sample))
 
 
 @contextmanager
 def backtest(job: Job) -> Iterator[Run]:
-    stage = _develop(job)
-    found, account = search(stage, job.workers)
-    decisions, benchmarks = trading.decisions(stage, account, found.model, SIZE, job.workers)
-    made = tables.of_account(account, benchmarks, found) | tables.of_forecasts(stage, None)
-    with job.recorded(identity.trials(stage, found)) as standing:
+    split = _develop(job)
+    found, account = search(split, job.workers)
+    decisions, benchmarks = trading.decisions(split, account, found.model, SIZE, job.workers)
+    made = tables.of_account(account, benchmarks, found) | tables.of_forecasts(split, None)
+    with job.recorded(identity.trials(split, found)) as standing:
         chosen = selection(found, standing, overfitting=False)
         results = {"plan": found.plan(standing), "decisions": decisions, "selection": chosen}
         findings = trading.findings(decisions, "development")
-        yield job.run(stage, results, findings, made, partial(replay.portfolio, account))
+        yield job.run(split, results, findings, made, partial(replay.portfolio, account))
 
 
 def opening_of(inputs: Inputs, reason: str | None) -> Opening:
@@ -54,31 +54,31 @@ def opening_of(inputs: Inputs, reason: str | None) -> Opening:
 
 @contextmanager
 def validate(job: Job, opening: Opening) -> Iterator[Run]:
-    event, workers, stage = job.inputs.settings.event, job.workers, _develop(job)
+    event, workers, split = job.inputs.settings.event, job.workers, _develop(job)
     development: Json = {
-        "period": stage.span,
-        "forecasts": scoring.scores(stage, scoring.sample_of(stage), SIZE),
+        "period": split.span,
+        "forecasts": scoring.scores(split, scoring.sample_of(split), SIZE),
     }
-    found, account = search(stage, workers)
-    development["decisions"], benchmarks = trading.decisions(stage, account, found.model, SIZE, None)
-    trials, development_daily = identity.trials(stage, found), tables.daily(account, benchmarks)
-    earlier = stage.made
-    del stage, account  # on a large panel these are gigabytes
+    found, account = search(split, workers)
+    development["decisions"], benchmarks = trading.decisions(split, account, found.model, SIZE, None)
+    trials, development_daily = identity.trials(split, found), tables.daily(account, benchmarks)
+    earlier = split.made
+    del split, account  # on a large panel these are gigabytes
 
     # The plan is frozen here. Nothing below can change the choice.
-    stage = forecast(job.inputs, job.inputs.rows("holdout"), workers, job.cache, earlier)
+    split = forecast(job.inputs, job.inputs.rows("holdout"), workers, job.cache, earlier)
     del earlier
-    account = trading.account_of(stage, trading.period_of(stage), found.model, found.candidate)
+    account = trading.account_of(split, trading.period_of(split), found.model, found.candidate)
     workers.tell("Replaying fills through vectorbt", 0, 1)
     audit = replay.audit(account)
     workers.tell("Replaying fills through vectorbt", 1, 1)
-    sample = scoring.sample_of(stage)
+    sample = scoring.sample_of(split)
 
-    with job.recorded(trials, replace(opening, outcome=identity.outcome(stage, account))) as standing:
+    with job.recorded(trials, replace(opening, outcome=identity.outcome(split, account))) as standing:
         alpha = SIZE / standing.look
-        scores = scoring.scores(stage, sample, alpha)
-        decisions, benchmarks = trading.decisions(stage, account, found.model, alpha, workers)
-        details = {"skill": scoring.skill(stage, sample, found.model, alpha)}
+        scores = scoring.scores(split, sample, alpha)
+        decisions, benchmarks = trading.decisions(split, account, found.model, alpha, workers)
+        details = {"skill": scoring.skill(split, sample, found.model, alpha)}
         details |= trading.money_verdicts(account, decisions, alpha)
         results: Json = {
             "verdicts": {name: details[name]["verdict"] for name in NAMES},
@@ -100,6 +100,6 @@ def validate(job: Job, opening: Opening) -> Iterator[Run]:
         for period, part in (("held-out", results), ("development", development)):
             findings += scoring.findings(part["forecasts"], event, period)
             findings += trading.findings(part["decisions"], period)
-        made = tables.of_account(account, benchmarks, found) | tables.of_forecasts(stage, sample)
+        made = tables.of_account(account, benchmarks, found) | tables.of_forecasts(split, sample)
         made["development_daily"] = development_daily.copy
-        yield job.run(stage, results, findings, made, partial(replay.portfolio, account))
+        yield job.run(split, results, findings, made, partial(replay.portfolio, account))

@@ -18,7 +18,7 @@ from harness.decisions.rules import BuiltIn
 from harness.pipeline.prepare import Inputs
 from harness.pipeline.run import as_json
 from harness.pipeline.selection import Search
-from harness.pipeline.stage import Stage, forecasts_digest
+from harness.pipeline.split import Split, forecasts_digest
 from harness.validation.ledger import Trial
 
 LIBRARIES = (
@@ -51,7 +51,7 @@ def _chosen(inputs: Inputs) -> Json:
 
 def hashes(inputs: Inputs, stop: int) -> Json:
     """Of the rows before `stop` and of the plug-ins' source, by what a reader would call them."""
-    market, trading = inputs.market, inputs.trading
+    market, terms = inputs.market, inputs.terms
     data = {"prices": inputs.prices_hash(stop)}
     for name, model in inputs.models.items():
         if model.imported:
@@ -60,10 +60,10 @@ def hashes(inputs: Inputs, stop: int) -> Json:
         resolved = inputs.event.resolved[:stop]
         parts = inputs.event.known_at(stop - 1), np.where(resolved < stop, resolved, np.nan)
         data["outcomes"] = digest(*map(panel_digest, parts))
-    for key, history in trading.histories.items() if trading else ():
+    for key, history in terms.histories.items() if terms else ():
         used = history[history["time"] <= market.clock.closes[stop - 1]].groupby("asset")
         data[key] = digest(sorted(digest(rows.drop(columns="asset").to_numpy(float)) for _, rows in used))
-    others = [code for code in (inputs.event, trading and trading.code) if isinstance(code, Code)]
+    others = [code for code in (inputs.event, terms and terms.code) if isinstance(code, Code)]
     sources = [model.sources for model in inputs.models.values()] + [code.sources for code in others]
     return {"data": data, "source": {name: hashed for found in sources for name, hashed in found.items()}}
 
@@ -79,39 +79,39 @@ def plan(inputs: Inputs) -> str:
     return digest(models, market, [_nameless(settings.get(key)) for key in sections], bounds, contents)
 
 
-def _question(stage: Stage) -> list[str]:
+def _question(split: Split) -> list[str]:
     """What happened in the period, and the forecast to beat."""
-    priced = stage.market.priced[stage.start :]
+    priced = split.market.priced[split.start :]
     reference = np.where(
-        priced if stage.reference.ndim == 2 else priced[..., None], stage.reference[stage.start :], np.nan
+        priced if split.reference.ndim == 2 else priced[..., None], split.reference[split.start :], np.nan
     )
-    return [panel_digest(stage.outcomes.values[stage.start :]), panel_digest(reference)]
+    return [panel_digest(split.outcomes.values[split.start :]), panel_digest(reference)]
 
 
-def outcome(stage: Stage, account: Account) -> str:
+def outcome(split: Split, account: Account) -> str:
     """The held-out outcomes, forecasts, positions and returns, all of which a reproduction has to repeat."""
     targets = account.books.record.targets
     positions = panel_digest(np.where(targets != 0, targets, np.nan))
     returns = panel_digest(account.excess.round(9)[:, None])
-    return digest(_question(stage), sorted(stage.digests.values()), positions, returns)
+    return digest(_question(split), sorted(split.digests.values()), positions, returns)
 
 
-def trials(stage: Stage, found: Search | None) -> list[Trial]:
+def trials(split: Split, found: Search | None) -> list[Trial]:
     """Each model that was scored or, after a search, each model with each rule."""
-    settings, scoring = _chosen(stage.inputs), stage.inputs.settings.scoring
-    question = digest(_question(stage), scoring.primary, scoring.clip)
-    models = {name: digest(question, stage.digests[name]) for name in stage.forecasts}
+    settings, scoring = _chosen(split.inputs), split.inputs.settings.scoring
+    question = digest(_question(split), scoring.primary, scoring.clip)
+    models = {name: digest(question, split.digests[name]) for name in split.forecasts}
     if found is None:
         return [Trial(key, "", name, "", None) for name, key in models.items()]
-    trading = found.trading
-    terms = digest(
+    terms = found.terms
+    timing = digest(
         {key: value for key, value in settings["decision"].items() if key not in ("rule", "capital")}
     )
-    words = [f"{trading.name} {json.dumps(given, default=str)}" for given in trading.arguments]
+    words = [f"{terms.name} {json.dumps(given, default=str)}" for given in terms.arguments]
     # A built-in rule is known by its settings, and a user's by the weights that it gave.
     built_in = [
-        f"{trading.name}{rule.model_dump_json(exclude_defaults=True)}" if isinstance(rule, BuiltIn) else ""
-        for rule in trading.rules
+        f"{terms.name}{rule.model_dump_json(exclude_defaults=True)}" if isinstance(rule, BuiltIn) else ""
+        for rule in terms.rules
     ]
     tried = zip(
         product(models, zip(built_in, words, strict=True)),
@@ -121,7 +121,7 @@ def trials(stage: Stage, found: Search | None) -> list[Trial]:
     )
     # SQLite stores NaN as NULL.
     return [
-        Trial(models[name], digest(f"{terms}{rule}{weights}".encode()), name, description, sharpe)
+        Trial(models[name], digest(f"{timing}{rule}{weights}".encode()), name, description, sharpe)
         for (name, (rule, description)), weights, sharpe in tried
     ]
 

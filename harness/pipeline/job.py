@@ -15,7 +15,7 @@ from harness.forecasting.cache import Cache
 from harness.pipeline import identity
 from harness.pipeline.prepare import Inputs
 from harness.pipeline.run import FORMAT, Run, as_json
-from harness.pipeline.stage import Stage
+from harness.pipeline.split import Split
 from harness.pipeline.tables import Tables
 from harness.validation.fingerprint import Stretch
 from harness.validation.ledger import Ledger, Opening, Standing, Trial
@@ -68,11 +68,11 @@ class Job:
         return models, [note] if trusted else []
 
     def run(
-        self, stage: Stage, results: Json, findings: list[Finding], tables: Tables,
+        self, split: Split, results: Json, findings: list[Finding], tables: Tables,
         portfolio: Callable[[], Any] | None = None,
     ) -> Run:  # fmt: skip
-        """`stage` is the last that the command evaluated."""
-        inputs, market, settings, file = self.inputs, stage.market, self.inputs.settings, Path(self.name)
+        """`split` is the last that the command evaluated."""
+        inputs, market, settings, file = self.inputs, split.market, self.inputs.settings, Path(self.name)
         models, trust = self._trust()
         described = {
             name: getattr(market, name) for name in ("assets", "instrument", "currency", "simulated")
@@ -83,12 +83,12 @@ class Job:
             "title": settings.title or file.stem,
             "market": described | {"intraday": market.clock.intraday},
             "event": events.describe(settings.event, market),
-            "period": {"name": self.period} | stage.span,
+            "period": {"name": self.period} | split.span,
             "models": models,
         }
         notes = [
             asdict(finding)
-            for finding in dict.fromkeys([*findings, *trust, *stage.findings(), *inputs.log.findings])
+            for finding in dict.fromkeys([*findings, *trust, *split.findings(), *inputs.log.findings])
         ]
 
         @cache

@@ -1,52 +1,29 @@
 """Read a study's files and load its code, refusing what cannot work before anything slow is done."""
 
 import inspect
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from harness.config import plugins
-from harness.config.errors import validated
 from harness.config.schema import StudySettings
-from harness.config.yaml_file import Source
-from harness.core import limits
+from harness.config.yaml_file import StudyFile
 from harness.core.digest import digest, panel_digest
-from harness.core.errors import InputError, SettingError, nearest
+from harness.core.errors import SettingError, nearest
 from harness.core.forecasts import Outcomes
 from harness.core.market import Market
 from harness.core.plugin import Code, parameters
-from harness.core.settings import FileSource
 from harness.core.types import Finding, Json
-from harness.decisions.rules import RULES, Rule, UserRule
-from harness.decisions.settings import RateSeries
-from harness.decisions.tape import require_terms
 from harness.forecasting.models import BUILT_IN, Model
 from harness.inputs.forecasts import read_forecasts
 from harness.inputs.outcomes import read_outcomes
 from harness.inputs.prices import read_market
-from harness.inputs.rates import read_rates
 from harness.inputs.settings import Simulation
-from harness.inputs.simulated import simulate, simulated_funding
+from harness.inputs.simulated import simulate
 from harness.inputs.table import Log
-
-
-@dataclass(frozen=True, eq=False)
-class Trading:
-    """The rule's candidates, each with the `with:` that makes it, and the dated rates."""
-
-    name: str
-    rules: list[Rule]
-    arguments: list[Json]
-    searched: list[str]
-    histories: dict[str, pd.DataFrame]
-    code: Code | None
+from harness.pipeline.terms import Terms, count_candidates, read_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +35,7 @@ class Inputs:
     log: Log
     models: dict[str, Model]
     event: Code | Outcomes | None
-    trading: Trading | None
+    terms: Terms | None
     _hashes: dict[int, str] = field(default_factory=dict)
 
     @property
@@ -90,7 +67,7 @@ class Inputs:
         return rows
 
 
-def load_market(settings: StudySettings, base: Path) -> tuple[Market, list[Finding]]:
+def _market(settings: StudySettings, base: Path) -> tuple[Market, list[Finding]]:
     section = settings.market
     if not isinstance(section.prices, Simulation):
         return read_market(section, base)
@@ -102,16 +79,16 @@ def load_market(settings: StudySettings, base: Path) -> tuple[Market, list[Findi
     ]
 
 
-def prepare(settings: StudySettings, base: Path, source: Source, *, trading: bool) -> Inputs:
+def prepare(settings: StudySettings, base: Path, file: StudyFile, *, trading: bool) -> Inputs:
     event = settings.event
     if trading:
-        _count_candidates(settings)
+        count_candidates(settings)
     order = _model_order(settings)
     if settings.scoring.primary == "rps" and not event.is_ordered:
         raise SettingError(
             "scoring.primary", "rps needs ordered categories, such as `return_bands`. Use brier."
         )
-    market, findings = load_market(settings, base)
+    market, findings = _market(settings, base)
     log = Log(findings + _doubts(settings, market))
     outcomes: Code | Outcomes | None = None
     if event.file:
@@ -123,7 +100,7 @@ def prepare(settings: StudySettings, base: Path, source: Source, *, trading: boo
             outcomes, event.arguments, "event.with", supplied=[*_first(outcomes), "horizon"]
         )
     models = {name: _model(name, settings, base, market, log) for name in order}
-    terms = _trading(settings, base, source, market, log) if trading else None
+    terms = read_terms(settings, base, file, market, log) if trading else None
     return Inputs(settings, market, log, models, outcomes, terms)
 
 
@@ -201,105 +178,3 @@ def _model(name: str, settings: StudySettings, base: Path, market: Market, log: 
         code, model.arguments, f"{key}.with", supplied=_first(code) if takes_market else []
     )
     return Model(model, code, features)
-
-
-def _count_candidates(settings: StudySettings) -> None:
-    if settings.decision is None:
-        raise SettingError(
-            "decision",
-            "is required to trade. Add `decision: {rule: {use: threshold, with: {long_above: 0.55}}}`.",
-        )
-    count = math.prod(map(len, settings.decision.rule.search.values())) * len(settings.models)
-    if count > limits.CANDIDATES:
-        raise SettingError(
-            "decision.rule.search",
-            f"gives {count:,} candidates, over the limit of {limits.CANDIDATES:,}. Search fewer values.",
-        )
-
-
-def _combinations(fixed: Json, search: dict[str, list[Any]]) -> Iterator[Json]:
-    distinct = [list({repr(value): value for value in values}.values()) for values in search.values()]
-    for values in product(*distinct):
-        yield fixed | dict(zip(search, values, strict=True))
-
-
-def _trading(settings: StudySettings, base: Path, source: Source, market: Market, log: Log) -> Trading:
-    decision, costs = settings.decision, settings.costs
-    assert decision
-    rule, rules = decision.rule, list[Rule]()
-    arguments = list(_combinations(rule.arguments, rule.search))
-    code = plugins.load(rule.use, {}, "decision.rule.use", base, settings.seed, RULES)
-    if built_in := isinstance(rule.use, str) and rule.use in RULES:
-        # An error in a searched value points at `search`.
-        lines = {
-            (*key[:2], "with", *key[3:]): line
-            for key, line in source.lines.items()
-            if key[:3] == ("decision", "rule", "search")
-        }
-        within = replace(source, lines=lines | source.lines)
-        rules += [
-            validated(RULES[rule.use], given, within, ("decision", "rule", "with")) for given in arguments
-        ]
-    else:
-        taken = [name for name in parameters(code.target) if name not in ("market", "reference")]
-        if not callable(code.target) or not taken:
-            raise SettingError(
-                "decision.rule.use", "must be a function whose first argument is the probabilities, `p`."
-            )
-        plugins.check_arguments(
-            code, arguments[0], "decision.rule.with", supplied=[taken[0], "market", "reference"]
-        )
-        rules += [UserRule(replace(code, arguments=given)) for given in arguments]
-    require_terms(
-        decision, costs, market, any(candidate.can_short(settings.event.sign) for candidate in rules)
-    )
-
-    histories = {}
-    funded = costs.funding is not None and costs.funding.bps != 0
-    if funded and "instrument" not in settings.market.model_fields_set:
-        raise SettingError(
-            "costs.funding", "only a perpetual pays funding. Add `instrument: perpetual` under `market:`."
-        )
-    if funded and market.instrument == "spot":
-        log.findings.append(
-            Finding("funding_unused", "Funding is stated but not charged: the instrument is spot.")
-        )
-    elif costs.funding and costs.funding.file:
-        histories["costs.funding.file"] = _funding(costs.funding.file, settings, base, market, log)
-    for section in ("borrow", "financing"):
-        for name, rate in getattr(costs, section) or ():
-            if isinstance(rate, RateSeries):
-                history = histories[f"costs.{section}.{name}"] = read_rates(
-                    rate, base, market, kind="annual_pct", log=log
-                )
-                if section == "financing" and (history["asset"] >= 0).any():
-                    raise InputError(
-                        f"{rate.file}: interest is one rate for the account. Drop the asset column."
-                    )
-    if "bid" in market and costs.spread and not costs.spread.quotes:
-        log.findings.append(
-            Finding(
-                "quotes_unused",
-                "The prices have quotes, but the stated spread is charged on their mid instead.",
-            )
-        )
-    return Trading(
-        rule.use if isinstance(rule.use, str) else getattr(code.target, "__name__", "function"),
-        rules,
-        arguments,
-        list(rule.search),
-        histories,
-        None if built_in else code,
-    )
-
-
-def _funding(
-    source: FileSource, settings: StudySettings, base: Path, market: Market, log: Log
-) -> pd.DataFrame:
-    if not (isinstance(source.file, str) and source.file == "sample:simulated"):
-        return read_rates(source, base, market, kind="funding", log=log)
-    if not isinstance(settings.market.prices, Simulation):
-        raise SettingError(
-            "costs.funding.file", "simulated funding goes only with simulated prices. Give a file."
-        )
-    return simulated_funding(settings.market.prices, market, settings.seed)

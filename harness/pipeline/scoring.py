@@ -6,17 +6,17 @@ from harness.core.clock import periods_per_year
 from harness.core.types import Finding, Json
 from harness.forecasting.references import running_mean
 from harness.forecasting.settings import EventSettings
-from harness.pipeline.stage import Stage
+from harness.pipeline.split import Split
 from harness.scoring.evaluate import evaluate, skill_verdict
 from harness.scoring.settings import Reference
 from harness.validation import verdicts
-from harness.validation.sample import Sample, common_sample
+from harness.validation.sample import CommonSample, common_sample
 
 
-def sample_of(stage: Stage) -> Sample:
-    settings = stage.inputs.settings
-    terms = stage.reference, settings.scoring.conditions, settings.event.is_ordered
-    return common_sample(stage.market, stage.start, stage.outcomes, stage.forecasts, *terms)
+def sample_of(split: Split) -> CommonSample:
+    settings = split.inputs.settings
+    terms = split.reference, settings.scoring.conditions, settings.event.is_ordered
+    return common_sample(split.market, split.start, split.outcomes, split.forecasts, *terms)
 
 
 def describe_reference(reference: Reference) -> str:
@@ -31,19 +31,19 @@ def describe_reference(reference: Reference) -> str:
     return "the training-window rate" if reference.model is None else f"the model {reference.model}"
 
 
-def scores(stage: Stage, sample: Sample, alpha: float) -> Json:
-    settings = stage.inputs.settings
+def scores(split: Split, sample: CommonSample, alpha: float) -> Json:
+    settings = split.inputs.settings
     results = evaluate(sample.cases, settings.scoring, alpha=alpha)
     results["reference"]["name"] = describe_reference(settings.scoring.reference)
     return results | {"coverage": sample.coverage}
 
 
-def skill(stage: Stage, sample: Sample, model: str, alpha: float) -> Json:
-    settings, times = stage.inputs.settings.scoring, sample.cases.times
+def skill(split: Split, sample: CommonSample, model: str, alpha: float) -> Json:
+    settings, times = split.inputs.settings.scoring, sample.cases.times
     assert times is not None
-    own_mean = running_mean(stage.made[model].p)[stage.start :][sample.mask]
+    own_mean = running_mean(split.made[model].p)[split.start :][sample.mask]
     test = skill_verdict(sample.cases, model, own_mean, settings, alpha=alpha)
-    per_year = periods_per_year(stage.market.clock.dates[stage.start :][sample.mask.any(axis=1)])
+    per_year = periods_per_year(split.market.clock.dates[split.start :][sample.mask.any(axis=1)])
     return verdicts.skill(test, model, describe_reference(settings.reference), per_year, alpha)
 
 
@@ -60,11 +60,11 @@ def caveats(results: Json, model: str, verdict: str) -> list[Finding]:
     return [Finding("hindsight_constant", message)]
 
 
-def matched_by_constants(stage: Stage, sample: Sample, results: Json) -> list[Finding]:
+def matched_by_constants(split: Split, sample: CommonSample, results: Json) -> list[Finding]:
     """In `score`, which has no verdict: the models that pass the leaderboard's test and fail `skill`."""
     winners = [name for name, model in results["models"].items() if model["test"]["verdict"] == "yes"]
     names = ", ".join(
-        name for name in winners if skill(stage, sample, name, results["alpha"])["verdict"] != "yes"
+        name for name in winners if skill(split, sample, name, results["alpha"])["verdict"] != "yes"
     )
     message = f"Better than the reference, but not clearly than their own running mean: {names}."
     return [Finding("running_mean", f"{message} A constant may do as well.")] if names else []

@@ -11,8 +11,8 @@ from harness.core.parallel import Workers
 from harness.core.types import Floats, Json
 from harness.decisions.account import Account
 from harness.decisions.sweep import Sweep, sweep
-from harness.pipeline.prepare import Trading
-from harness.pipeline.stage import Stage
+from harness.pipeline.split import Split
+from harness.pipeline.terms import Terms
 from harness.pipeline.trading import account_of, period_of
 from harness.stats.overfitting import overfitting_probability
 from harness.stats.sharpe import deflated_sharpe
@@ -26,7 +26,7 @@ class Search:
     """Every trial, the winner, and its daily returns over cash. It holds none of the period's data."""
 
     models: list[str]
-    trading: Trading
+    terms: Terms
     sweep: Sweep
     model: str
     candidate: int
@@ -34,36 +34,34 @@ class Search:
     days_per_year: float
 
     def plan(self, standing: Standing) -> Json:
-        rule = {"use": self.trading.name, "with": plain(self.trading.arguments[self.candidate])}
+        rule = {"use": self.terms.name, "with": plain(self.terms.arguments[self.candidate])}
         return {"model": self.model, "rule": rule, "trials": standing.trials}
 
     def trial(self, at: int) -> Json:
-        model, candidate = divmod(at, len(self.trading.rules))
+        model, candidate = divmod(at, len(self.terms.rules))
         figures = {name: getattr(self.sweep, name)[at] for name in ("sharpe", "net_pnl", "ruined")}
-        return {"model": self.models[model], "with": plain(self.trading.arguments[candidate])} | figures
+        return {"model": self.models[model], "with": plain(self.terms.arguments[candidate])} | figures
 
 
-def search(stage: Stage, workers: Workers) -> tuple[Search, Account]:
+def search(split: Split, workers: Workers) -> tuple[Search, Account]:
     """Run every model with every candidate, and keep the winner's books in full."""
-    trading, models, period = stage.inputs.trading, stage.inputs.contestants, period_of(stage)
-    assert trading
-    for name, model in stage.forecasts.items():
-        if model.issued is None and not given(model.p[stage.start :]).any():
+    terms, models, period = split.inputs.terms, split.inputs.contestants, period_of(split)
+    assert terms
+    for name, model in split.forecasts.items():
+        if model.issued is None and not given(model.p[split.start :]).any():
             raise InputError(
-                f"Model '{name}' gives no forecast from {stage.span['start']} to {stage.span['end']}. "
+                f"Model '{name}' gives no forecast from {split.span['start']} to {split.span['end']}. "
                 "Check the periods, or leave earlier data for it to train on."
             )
     _ = period.tape  # built once, before the workers share it
-    swept = sweep(period, stage.forecasts, trading.rules, workers)
-    at, candidate = divmod(swept.best, len(trading.rules))
-    account = account_of(stage, period, models[at], candidate)
-    return Search(
-        models, trading, swept, models[at], candidate, account.excess, period.days_per_year
-    ), account
+    swept = sweep(period, split.forecasts, terms.rules, workers)
+    at, candidate = divmod(swept.best, len(terms.rules))
+    account = account_of(split, period, models[at], candidate)
+    return Search(models, terms, swept, models[at], candidate, account.excess, period.days_per_year), account
 
 
 def selection(found: Search, standing: Standing, *, overfitting: bool) -> Json:
-    per_year, rules = found.days_per_year, len(found.trading.rules)
+    per_year, rules = found.days_per_year, len(found.terms.rules)
     # Near-copies have little spread, and rightly count for little. But trials with no Sharpe ratio on
     # record, such as those declared from outside, must be given at least the spread of pure luck.
     known, luck = len(standing.sharpes), 1 / len(found.excess)

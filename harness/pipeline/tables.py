@@ -14,10 +14,10 @@ from harness.core.forecasts import Cases, given
 from harness.core.types import Floats
 from harness.decisions.account import Account
 from harness.pipeline.selection import Search
-from harness.pipeline.stage import Stage
+from harness.pipeline.split import Split
 from harness.scoring.scores import case_losses
 from harness.scoring.settings import ScoringSettings
-from harness.validation.sample import Sample
+from harness.validation.sample import CommonSample
 
 Tables = dict[str, Callable[[], pd.DataFrame]]
 
@@ -30,13 +30,13 @@ def _probabilities(p: Floats, categories: Sequence[str]) -> dict[str, Floats]:
     return {f"p_{name}": p[:, at] for at, name in enumerate(categories)} if categories else {"p": p}
 
 
-def _records(stage: Stage, name: str, start: int, prices: str) -> pd.DataFrame:
+def _records(split: Split, name: str, start: int, prices: str) -> pd.DataFrame:
     """One model's forecasts. Its file's own `trained_through`, `version` and `vintage` are kept."""
-    market, made, model = stage.market, stage.made[name], stage.inputs.models[name]
+    market, made, model = split.market, split.made[name], split.inputs.models[name]
     origin, asset = np.nonzero(given(made.p[start:]))
     origin += start
     columns: dict[str, Any] = {"time": market.clock.stamps[origin], "asset": _labels(asset, market.assets)}
-    columns |= _probabilities(made.p[origin, asset], stage.outcomes.categories)
+    columns |= _probabilities(made.p[origin, asset], split.outcomes.categories)
     made_here = model.imported is None
     code = digest(plain(model.settings), sorted(model.sources.values()))[:12] if made_here else None
     labels = {
@@ -65,10 +65,10 @@ def _records(stage: Stage, name: str, start: int, prices: str) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def forecasts(stage: Stage) -> pd.DataFrame:
+def forecasts(split: Split) -> pd.DataFrame:
     """Every forecast since development began. Those made here have the prices' hash as their vintage."""
-    start, prices = stage.inputs.rows("development").start, stage.inputs.prices_hash(len(stage.market))[:12]
-    parts = [_records(stage, name, start, prices) for name in stage.made]
+    start, prices = split.inputs.rows("development").start, split.inputs.prices_hash(len(split.market))[:12]
+    parts = [_records(split, name, start, prices) for name in split.made]
     for column in ("model", "version", "vintage"):  # one set of labels, or joining would spell each one out
         labels = dict.fromkeys(label for part in parts for label in part[column].cat.categories)
         for part in parts:
@@ -89,9 +89,9 @@ def losses(cases: Cases, settings: ScoringSettings) -> pd.DataFrame:
 
 def candidates(found: Search) -> pd.DataFrame:
     """Every development trial, with a column for each searched setting."""
-    models, arguments = found.models, found.trading.arguments
+    models, arguments = found.models, found.terms.arguments
     columns: dict[str, object] = {"model": _labels(np.repeat(np.arange(len(models)), len(arguments)), models)}
-    for name in found.trading.searched:
+    for name in found.terms.searched:
         values = [given[name] for given in arguments]
         numbers = all(isinstance(value, int | float) for value in values)
         columns[f"with.{name}"] = (values if numbers else [str(value) for value in values]) * len(models)
@@ -107,9 +107,9 @@ def daily(account: Account, benchmarks: Mapping[str, Floats]) -> pd.DataFrame:
     )
 
 
-def of_forecasts(stage: Stage, sample: Sample | None) -> Tables:
-    made: Tables = {"forecasts": partial(forecasts, stage)}
-    return made | {"losses": partial(losses, sample.cases, stage.inputs.settings.scoring)} if sample else made
+def of_forecasts(split: Split, sample: CommonSample | None) -> Tables:
+    made: Tables = {"forecasts": partial(forecasts, split)}
+    return made | {"losses": partial(losses, sample.cases, split.inputs.settings.scoring)} if sample else made
 
 
 def of_account(account: Account, benchmarks: Mapping[str, Floats], found: Search) -> Tables:

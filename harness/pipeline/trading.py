@@ -12,48 +12,48 @@ from harness.decisions.period import Period
 from harness.decisions.robustness import robustness
 from harness.decisions.rules import UserRule
 from harness.forecasting.probe import probe
-from harness.pipeline.stage import Stage
+from harness.pipeline.split import Split
 from harness.validation import verdicts
 
 
-def period_of(stage: Stage) -> Period:
-    settings, trading = stage.inputs.settings, stage.inputs.trading
-    assert settings.decision and trading
+def period_of(split: Split) -> Period:
+    settings, terms = split.inputs.settings, split.inputs.terms
+    assert settings.decision and terms
     event = settings.event
-    terms = settings.decision, settings.costs, trading.histories, event.horizon
+    rest = settings.decision, settings.costs, terms.histories, event.horizon
     return Period(
-        stage.market, stage.start, *terms, stage.outcomes, stage.reference, event.sign, event.is_ordered
+        split.market, split.start, *rest, split.outcomes, split.reference, event.sign, event.is_ordered
     )
 
 
-def account_of(stage: Stage, period: Period, model: str, candidate: int) -> Account:
-    assert stage.inputs.trading
-    rule = stage.inputs.trading.rules[candidate]
-    if isinstance(rule, UserRule) and stage.inputs.settings.validation.probe:
-        _probe_rule(rule, stage, stage.made[model].p)
-    return Account.keep(period.view(stage.made[model]), rule)
+def account_of(split: Split, period: Period, model: str, candidate: int) -> Account:
+    assert split.inputs.terms
+    rule = split.inputs.terms.rules[candidate]
+    if isinstance(rule, UserRule) and split.inputs.settings.validation.probe:
+        _probe_rule(rule, split, split.made[model].p)
+    return Account.keep(period.view(split.made[model]), rule)
 
 
-def _probe_rule(rule: UserRule, stage: Stage, p: Floats) -> None:
+def _probe_rule(rule: UserRule, split: Split, p: Floats) -> None:
     """The forecasts ride along as columns of the market, so that their future is cut and altered too."""
 
     def weights(data: Market) -> dict[str, Floats]:
         fields = dict(data.fields)
         p, reference = fields.pop(" p"), fields.pop(" reference")
-        return {"weight": rule.weights(replace(data, fields=fields), p, reference, stage.outcomes.categories)}
+        return {"weight": rule.weights(replace(data, fields=fields), p, reference, split.outcomes.categories)}
 
-    market = replace(stage.market, fields={**stage.market.fields, " p": p, " reference": stage.reference})
-    probe(weights, weights(market), market, stage.start, rule.code.label)
+    market = replace(split.market, fields={**split.market.fields, " p": p, " reference": split.reference})
+    probe(weights, weights(market), market, split.start, rule.code.label)
 
 
 def decisions(
-    stage: Stage, account: Account, model: str, alpha: float, workers: Workers | None
+    split: Split, account: Account, model: str, alpha: float, workers: Workers | None
 ) -> tuple[Json, dict[str, Floats]]:
     """The account's figures, and the benchmarks' daily equity. Given workers, the rule is also stressed."""
     figures, curves = controls.benchmarks(account)
     results = performance(account, alpha) | {"benchmarks": figures}
     if workers:
-        results["robustness"] = robustness(account, stage.made[model], workers)
+        results["robustness"] = robustness(account, split.made[model], workers)
     return results, curves
 
 

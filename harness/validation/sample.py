@@ -15,7 +15,7 @@ VOLATILITY_BARS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class CommonSample:
     """`mask` marks the cases on the period's grid."""
 
     cases: Cases
@@ -70,7 +70,7 @@ def _conditions(market: Market, start: int, mask: Bools, names: Sequence[str]) -
 def common_sample(
     market: Market, start: int, outcomes: Outcomes, forecasts: Mapping[str, Forecasts], reference: Floats,
     conditions: Sequence[str], ordered: bool,
-) -> Sample:  # fmt: skip
+) -> CommonSample:  # fmt: skip
     """The resolved cases from bar `start` on that every model and the reference cover."""
     resolved, referred = ~np.isnan(outcomes.values[start:]), given(reference[start:])
     has = {name: given(model.p[start:]) for name, model in forecasts.items()}
@@ -104,4 +104,4 @@ def common_sample(
         ordered=ordered,
         conditions=_conditions(market, start, mask, conditions),
     )
-    return Sample(cases, mask, counts)
+    return CommonSample(cases, mask, counts)

@@ -19,7 +19,7 @@ from harness.pipeline.prepare import Inputs
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Split:
     """`market` ends with the period, so nothing later can be reached from here."""
 
     inputs: Inputs
@@ -110,7 +110,7 @@ def forecast(
     workers: Workers,
     cache: Cache | None,
     earlier: dict[str, Forecasts] | None = None,
-) -> Stage:
+) -> Split:
     """Forecast up to the end of `rows`. Given development's forecasts, go on from where those stop."""
     settings, market = inputs.settings, inputs.market
     market = market.until(rows.stop) if rows.stop < len(market) else market
@@ -130,4 +130,4 @@ def forecast(
     if settings.event.benchmark is not None:  # it has no outcome of its own to forecast
         for model in made.values():
             model.p[:, market.assets.index(settings.event.benchmark)] = np.nan
-    return Stage(inputs, market, rows.start, outcomes, made)
+    return Split(inputs, market, rows.start, outcomes, made)

@@ -18,7 +18,6 @@ class Section(BaseModel):
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
-        serialize_by_alias=True,
         defer_build=True,
     )
 

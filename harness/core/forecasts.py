@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from harness.core.digest import panel_digest
 from harness.core.types import Bools, Dates, Floats, Ints
 
 NEVER = np.iinfo(np.int32).max
@@ -24,6 +25,10 @@ class Outcomes:
     values: Floats
     resolved: NDArray[np.int32]
     categories: tuple[str, ...] = ()  # empty for a yes-or-no event
+
+    def digest_with(self, values: Floats, rows: slice) -> str:
+        """A hash of values on `rows`, tied to each asset's outcomes: it may be renamed, not swapped."""
+        return panel_digest(np.dstack([values, self.values[rows]]))
 
     def known_at(self, bar: int) -> Floats:
         """The outcomes of origins up to `bar`, blank unless resolved by its close."""

@@ -64,7 +64,7 @@ def _users_modules() -> dict[str, ModuleType]:
 def _on_users_behalf(frame: FrameType | None) -> bool:
     """False for what importing does, and for what a library reads while it is being imported."""
     while frame and not (is_users(file := frame.f_code.co_filename) and not file.startswith("<")):
-        if file.startswith("<frozen importlib"):
+        if "importlib" in file:  # its metadata too, which lists every folder on the path
             return False
         frame = frame.f_back
     return True

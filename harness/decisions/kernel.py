@@ -263,8 +263,9 @@ def _order(run: Batch, t: int, j: int) -> None:
         goal, sized = held.goal[k], account.order[k]
         goal = sized if (account.reset[k] > SAME) | isnan(goal) else goal
         order = goal - held.quantity[k]
-        real = (abs(order) * price > DUST * account.equity[k]) | (goal == 0)
-        account.order[k] = min(max(order, -capacity), capacity) if real else 0.0
+        dust = account.equity[k] * (DUST / price)
+        capped = min(max(order, -capacity), capacity) if abs(order) > capacity + dust else order
+        account.order[k] = capped if (abs(order) > dust) | (goal == 0) else 0.0
         held.goal[k] = goal
     tally.volume += (abs(held.goal[0] - held.quantity[0]) - capacity) * price > DUST * abs(account.equity[0])
 

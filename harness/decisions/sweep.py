@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core import limits
-from harness.core.digest import panel_digest
 from harness.core.errors import SettingError
 from harness.core.forecasts import Forecasts
 from harness.core.parallel import Workers
@@ -55,7 +54,7 @@ def _batch(shared: tuple[Mapping[str, View], Sequence[Rule]], task: tuple[str, l
     books = period.run(signal, [lane(period, rules[member]) for member in members])
     excess, ruined = np.nan_to_num(books.excess, copy=False), books.ruined_at > 0
     sharpe = np.where(ruined, np.nan, sharpe_ratios(excess) * np.sqrt(period.days_per_year))
-    weights = panel_digest(signal.value) if isinstance(rule, UserRule) else ""
+    weights = period.outcomes.digest_with(signal.value, period.rows) if isinstance(rule, UserRule) else ""
     return Sweep(excess, sharpe, books.net, ruined, np.full(len(members), weights, dtype=object))
 
 

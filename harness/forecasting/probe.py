@@ -70,7 +70,8 @@ def _change(one: Columns, other: Columns, cut: int, known: NDArray[np.int32] | N
             continue
         finite = np.abs(a[np.isfinite(a)])
         typical = float(np.median(finite)) if len(finite) else 1.0
-        suspect[suspect] = ~np.isclose(a[suspect], b[suspect], rtol=1e-7, atol=1e-9 * typical + 1e-14)
+        # Wide enough for single precision, whose rounding varies with the size of a batch.
+        suspect[suspect] = ~np.isclose(a[suspect], b[suspect], rtol=1e-5, atol=1e-6 * typical + 1e-14)
         for at in np.argwhere(suspect)[-1:]:
             return column, int(at[0]), int(at[1]), float(a[tuple(at)]), float(b[tuple(at)])
     return None

@@ -170,13 +170,13 @@ def _fit_on_market(learner: Learner, model: Any, fold: Fold) -> Predict | None:
 
 
 def _takes_blanks(estimator: Any) -> bool:
-    if not hasattr(estimator, "__sklearn_tags__"):
-        return False
-    steps = [step for _, step in getattr(estimator, "steps", [])] or [estimator]
-    imputes = any(type(part).__name__.endswith("Imputer") for part in estimator.get_params().values())
-    return imputes or (
-        hasattr(steps[-1], "__sklearn_tags__") and steps[-1].__sklearn_tags__().input_tags.allow_nan
-    )
+    """In a pipeline, blanks must get through every step up to an imputer, or to the end."""
+    for _, step in getattr(estimator, "steps", [("", estimator)]):
+        if type(step).__name__.endswith("Imputer"):
+            return True
+        if not (hasattr(step, "__sklearn_tags__") and step.__sklearn_tags__().input_tags.allow_nan):
+            return False
+    return True
 
 
 def _fit_on_features(learner: Learner, estimator: Any, fold: Fold) -> Predict | None:

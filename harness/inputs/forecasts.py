@@ -23,7 +23,9 @@ from harness.inputs.table import Log, Table, merged, plain, some, tidy
 from harness.inputs.times import NONE, Times, read_times
 
 _RECORDS = ("trained_through", "version", "vintage")
-_ISSUE = re.compile("issue|created|generated|published|predicted|made|sent")
+_ISSUE = re.compile(
+    "(issued?|created|generated|published|predicted|made|sent)(at|on|time|date|utc|timestamp)*$"
+)
 
 
 def read_forecasts(
@@ -245,18 +247,17 @@ def _rows(
 def _check_unused(table: Table, roles: dict[str, int]) -> None:
     """A column of times that is passed over may be `issued_at`, and then trades would come too early."""
     for at, name in enumerate(table.header):
-        if at in roles.values() or at > 30:
+        if at in roles.values() or at > 30 or not holds_dates(table, at):
             continue
         meant = get_close_matches(plain(name), ("issuedat", "trainedthrough"), 1, 0.8)
         role = (
             {"issuedat": "issued_at", "trainedthrough": "trained_through"}[meant[0]] if meant else "issued_at"
         )
-        if role not in roles and (meant or (_ISSUE.match(plain(name)) and holds_dates(table, at))):
+        if role not in roles and (meant or _ISSUE.match(plain(name))):
             raise table.error(
                 f"column '{name}' may be `{role}`. Set `columns: {{{role}: {name}}}`, or remove it."
             )
-        if holds_dates(table, at):
-            table.note("unused_columns", f"column '{name}' holds times, and is not used.")
+        table.note("unused_columns", f"column '{name}' holds times, and is not used.")
 
 
 def _check_not_by_day(times: Times, clock: Clock) -> None:

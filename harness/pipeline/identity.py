@@ -100,7 +100,11 @@ def trials(split: Split, found: Search | None) -> list[Trial]:
     """Each model that was scored or, after a search, each model with each rule."""
     settings, scoring = _chosen(split.inputs), split.inputs.settings.scoring
     question = digest(_question(split), scoring.primary, scoring.clip)
-    models = {name: digest(question, split.digests[name]) for name in split.forecasts}
+    rows = slice(split.start, None)
+    models = {
+        name: digest(question, split.digests[name], split.outcomes.digest_with(model.p[rows], rows))
+        for name, model in split.forecasts.items()
+    }
     if found is None:
         return [Trial(key, "", name, "", None) for name, key in models.items()]
     terms = found.terms

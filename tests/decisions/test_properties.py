@@ -44,7 +44,7 @@ def assert_agrees_with_slow_account(seed):
     assert_books_close(result)
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", [*range(50), 1796])  # the last leaves dust after a capped exit
 def test_the_books_close_and_agree_with_a_slow_account(seed):
     assert_agrees_with_slow_account(seed)
 

@@ -92,3 +92,10 @@ def test_input_that_cannot_be_watched_is_never_cached(run, tmp_path, reading):
         for name in range(count):
             pd.DataFrame({"level": [count / 10]}).to_parquet(tmp_path / "levels" / f"{name}.pq")
         assert run(source)[0] == pytest.approx(0.2 + count / 10)
+
+
+def test_a_librarys_search_for_entry_points_does_not_stop_the_caching(run):
+    source = LEARNER.replace(
+        "import late", "import late, importlib.metadata; importlib.metadata.entry_points()"
+    )
+    assert [run(source)[1], run(source)[1]] == [FITS, 0]

@@ -169,3 +169,10 @@ def test_a_fit_that_draws_from_a_shared_generator_is_refused():
 
     with pytest.raises(harness.InputError, match="other values each time"):
         score(Dice)
+
+
+def test_single_precision_rounding_is_not_a_leak():
+    def jittery(market):
+        return squash(HONEST["rolling"](market)) * (1 + 3e-7 * np.sin(market.close.sum().sum()))
+
+    assert score(jittery)["models"]["suspect"]["probed"]

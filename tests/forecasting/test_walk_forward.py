@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.isotonic import IsotonicRegression
@@ -248,3 +249,11 @@ def test_a_pipeline_with_an_imputer_keeps_rows_with_a_blank():
     imputing = {"use": make_pipeline(SimpleImputer(), LogisticRegression()), "features": gappy}
     assert forecasts(models={"m": imputing}).count().tolist() == [390, 390]
     assert forecasts(models={"m": {"use": "logistic", "features": gappy}}).count().max() < 250
+
+
+def test_blanks_are_kept_from_a_pipeline_whose_early_step_refuses_them():
+    def staggered(market):
+        return lagged_return(market) | {"slow": market.close.pct_change(30)}
+
+    pipeline = make_pipeline(PCA(1), RandomForestClassifier(n_estimators=2, max_depth=2))
+    assert forecasts(models={"m": {"use": pipeline, "features": staggered}}).count().tolist() == [390, 390]

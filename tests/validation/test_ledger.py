@@ -254,3 +254,10 @@ def test_two_near_copies_do_not_shrink_the_luck_of_outside_trials():
     assert results["selection"]["deflated_sharpe"]["benchmark"] == pytest.approx(
         3.25 * (252 / 389) ** 0.5, rel=0.01
     )
+
+
+def test_the_same_weights_on_another_asset_are_another_trial():
+    def only(p, asset):
+        return p * 0 + (p.columns == asset)
+
+    assert trials(decision={"rule": {"use": only, "search": {"asset": ["A", "B"]}}}) == 2

@@ -28,7 +28,7 @@ MARKETS = {
     "planted": {"drift_annual_pct": 6} | ROUGH,
     "planted, long only": {"drift_annual_pct": 6} | ROUGH,
 }
-# Set on other seeds, so that the mean net information ratio against the controls is about 1.5.
+# Set so that the mean net information ratio against the controls is about 1.5.
 PLANTED = {(1, 1): 0.123, (1, 5): 0.131, (1, 20): 0.133, (20, 1): 0.0385, (20, 5): 0.0395, (20, 20): 0.047}
 
 

@@ -103,6 +103,7 @@ def read_bars(table: Table, layout: Layout) -> Bars:
     if table.tickers is not None:
         _read_wide(bars, _by_ticker(table, roles, table.tickers))
     elif _has_close(roles) or {bars.quote, *table.source.columns} & roles.keys() & {"bid", "ask", "mark"}:
+        _refuse_ticker_as_close(table, roles)
         _read_long(bars, roles)
     else:
         _read_wide(bars, {"close": _by_asset(table, roles)})
@@ -123,6 +124,19 @@ def read_bars(table: Table, layout: Layout) -> Bars:
 def _has_close(roles: dict[str, int]) -> bool:
     """Whether some column prices the bar. A lone BID or MARK among other names may be a ticker."""
     return any(needed <= roles.keys() for needed in ({"close"}, {"adj_close"}, {"bid", "ask"}))
+
+
+def _refuse_ticker_as_close(table: Table, roles: dict[str, int]) -> None:
+    """LAST among AAPL and SPY may be a third ticker."""
+    if roles.keys() - {"time", "clock"} != {"close"} or "close" in table.source.columns:
+        return
+    names = [name for at, name in enumerate(table.header) if at not in (roles["time"], roles.get("clock"))]
+    if len(names) > 1 and all(re.fullmatch(r"[A-Z][A-Z.-]{0,4}", name) and name != "CLOSE" for name in names):
+        close = table.header[roles["close"]]
+        raise table.error(
+            f"'{close}' may be one asset's close, or a ticker beside the others. For one asset, set "
+            f"`columns: {{close: {close}}}`. For several, give the columns time, asset and close."
+        )
 
 
 def _split_names(table: Table, roles: dict[str, int]) -> bool:
@@ -245,6 +259,11 @@ def _by_asset(table: Table, roles: dict[str, int]) -> dict[str, int]:
     if "asset" in roles and holds_numbers(table, roles["asset"]) and suspects[-1].isupper():
         suspects.pop()  # COIN is a ticker too
     if not table.headed or any(len(table.header) < 20 or not name.isupper() for name in suspects):
+        if table.headed and all(name.isupper() for name in suspects):
+            raise table.error(
+                f"it has no close, and '{suspects[0]}' may be part of a bar or a ticker. For one asset, name "
+                "its close with `columns: {close: ...}`. For several, give the columns time, asset and close."
+            )
         require(table, roles, "close")
     columns: dict[str, int] = {}
     for column, name in enumerate(table.header):

@@ -113,3 +113,10 @@ def test_python_takes_arrays_to_search_and_verdicts_to_require():
     with pytest.raises(harness.UnmetError, match="skill is") as unmet:
         study.validate(require=["skill"])
     assert unmet.value.result.plan["trials"] == 3
+
+
+@pytest.mark.parametrize("ticker", ["LAST", "HIGH"])
+def test_a_ticker_that_reads_as_part_of_a_bar_is_not_guessed(ticker):
+    wide = prices(["AAPL", ticker]).pivot(index="time", columns="asset", values="close")
+    with pytest.raises(harness.InputError, match="For several, give the columns time, asset and close"):
+        harness.check_prices(wide)

@@ -111,7 +111,9 @@ def assemble(files: list[Bars], settings: MarketSettings, *, stamps_needed: bool
 
     blank = np.isnan(fields["close"])
     used = np.flatnonzero(~blank.all(axis=1))
-    rows = slice(used[0], used[-1] + 1)
+    # Empty bars at either end go, but for one on which a declared delisting value can be paid.
+    pays = any(not blank[used[-1], at] for at, name in enumerate(assets) if name in delistings)
+    rows = slice(used[0], used[-1] + 1 + pays)
     columns = np.arange(len(assets))
     ends = fields["close"][[blank.argmin(axis=0), len(blank) - 1 - blank[::-1].argmin(axis=0)], columns]
     apply_factor(fields)

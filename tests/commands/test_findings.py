@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import harness
-from tests.support import PERIODS, keys, prices
+from tests.support import FREE, PERIODS, keys, prices
 
 
 def kinds(command="backtest", table=None, **changes):
@@ -91,6 +91,21 @@ def test_a_delisting_value_that_could_not_be_paid_is_refused():
     market = {"prices": prices(["A"], bars=300), "delistings": {"A": 0}}
     with pytest.raises(harness.InputError, match="could not be paid"):
         kinds(market=market)
+
+
+def test_an_empty_last_row_lets_the_delisting_value_be_paid():
+    close = [100, 100, 40, np.nan]
+    table = pd.DataFrame(
+        {"time": pd.bdate_range("2011-01-03", periods=4), "asset": "A", "open": close, "close": close}
+    )
+    study = keys(
+        market={"prices": table, "delistings": {"A": 10}},
+        models={"m": {"use": "constant", "with": {"p": 0.6}}},
+        decision={"capital": 1000, "rule": {"use": "threshold", "with": {"long_above": 0.5, "size": 0.5}}},
+        costs=FREE,
+    )
+    # Five shares bought at 100 are paid 10 each, beside 500 in cash.
+    assert harness.Study(**study).backtest().daily["equity"].iloc[-1] == pytest.approx(550)
 
 
 def test_check_lists_the_columns_of_every_file():

@@ -37,7 +37,7 @@ def scoring() -> tuple[float, float]:
 
 
 def reading() -> tuple[float, float]:
-    from harness.inputs.prices import read_market
+    from harness.inputs.prices import read_prices
     from harness.inputs.settings import MarketSettings
 
     random, days, assets = np.random.default_rng(0), 5000, 1000
@@ -56,7 +56,7 @@ def reading() -> tuple[float, float]:
         table.to_csv(file, index_label=["time", "asset"])
 
         def ours():
-            return read_market(MarketSettings(prices=file.name), file.parent)[0].fields["close"]
+            return read_prices(MarketSettings(prices=file.name), file.parent).market.fields["close"]
 
         def theirs(engine="c"):
             read = pd.read_csv(file, parse_dates=["time"], engine=engine)

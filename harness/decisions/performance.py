@@ -36,11 +36,20 @@ def summary(books: Books, lane: int, days_per_year: float) -> Json:
     }
 
 
-def interval(estimate: Estimate, scale: float, enough: bool) -> Json:
-    """A daily estimate in annual units. Without enough data, only its value."""
-    shown = estimate if enough else Estimate(estimate.value)
-    ends = {name: getattr(shown, name) * scale for name in ("value", "low", "high")}
-    return ends | {"p_value": shown.p_value}
+def enough(excess: Floats) -> bool:
+    """Whether these daily returns can bear a test."""
+    return len(excess) >= MIN_DAYS and int((excess < 0).sum()) >= MIN_LOSING_DAYS
+
+
+def gated(estimate: Estimate, excess: Floats) -> Estimate:
+    """With too little data there is a figure, but no interval."""
+    return estimate if enough(excess) else Estimate(estimate.value)
+
+
+def annual(estimate: Estimate, scale: float) -> Json:
+    """A daily estimate in annual units."""
+    ends = {name: getattr(estimate, name) * scale for name in ("value", "low", "high")}
+    return ends | {"p_value": estimate.p_value}
 
 
 def performance(account: Account, alpha: float) -> Json:
@@ -50,9 +59,9 @@ def performance(account: Account, alpha: float) -> Json:
     cash, elapsed = period.tape.cash, period.market.clock.elapsed_days()[period.start + 1 :]
     years, growth = float(elapsed.sum()) / 365.25, books.equity[0, -1] / capital
     ruined, losing = bool(books.ruined_at[0]), int((excess < 0).sum())
-    enough = len(excess) >= MIN_DAYS and losing >= MIN_LOSING_DAYS
     mean, sharpe = (
-        Estimate(np.nan) if ruined else test(excess, alpha=alpha) for test in (mean_test, sharpe_test)
+        Estimate(np.nan) if ruined else gated(test(excess, alpha=alpha), excess)
+        for test in (mean_test, sharpe_test)
     )
     downside = np.nan if ruined else float(np.sqrt(np.mean(np.minimum(excess, 0) ** 2)))
     traded = np.abs(fills["quantity"]) * fills["mid"] / books.record.bars["equity"][fills["bar"] - 1]
@@ -77,9 +86,9 @@ def performance(account: Account, alpha: float) -> Json:
         "volatility": float(np.std(excess + cash[: len(excess)], ddof=1) * np.sqrt(per_year))
         if len(excess) > 1
         else np.nan,
-        "excess_return": interval(mean, per_year, enough),
+        "excess_return": annual(mean, per_year),
         "sharpe": annual_sharpe(excess, per_year, ruined),
-        "sharpe_interval": interval(sharpe, np.sqrt(per_year), enough),
+        "sharpe_interval": annual(sharpe, np.sqrt(per_year)),
         "sortino": float(excess.mean() / downside * np.sqrt(per_year)) if downside else np.nan,
         "max_drawdown": float(account.drawdown.min()),
         "turnover": float(traded.sum() / elapsed[: account.day_ends[-1]].sum() * 365.25),

@@ -5,24 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.core.market import Market
 from harness.core.types import DAY, Ints, Json
 from harness.inputs import zones
 from harness.inputs.columns import find_roles, row_assets, row_times
 from harness.inputs.files import read_tables, stem
 from harness.inputs.layouts import FORECASTS, RATES, Layout, from_filename, holds_rates, recognise
-from harness.inputs.prices import Reading, assemble, price_bars, read_prices
+from harness.inputs.prices import Reading, assemble, price_bars
 from harness.inputs.quality import duration
 from harness.inputs.rates import rate_column, rate_values, to_the_second
 from harness.inputs.settings import MarketSettings, PriceSource
 from harness.inputs.table import Log, Table, merged, plain
 from harness.inputs.timeline import usual_step
-
-
-def check_market(settings: MarketSettings, base: Path) -> tuple[Market, Json]:
-    """A study's market, with its `assets`, `files` and `findings`."""
-    reading = read_prices(settings, base)
-    return reading.market, _described(reading)
 
 
 def check_file(source: PriceSource, base: Path) -> Json:
@@ -40,7 +33,7 @@ def check_file(source: PriceSource, base: Path) -> Json:
         sides = {bars.quote for bars in prices}
         for bars in prices if len(sides) == 1 else []:
             bars.quote = None
-        report = _described(assemble(prices, MarketSettings(prices=[source]), stamps_needed=False))
+        report = described(assemble(prices, MarketSettings(prices=[source]), stamps_needed=False))
     rates = [(table, layout) for table, layout in tables if holds_rates(table, layout)]
     for table, layout in rates:
         _add_rates(report, table, layout)
@@ -63,7 +56,7 @@ def _gaps(stamps: Ints, step: int) -> Json:
     return {"gaps": int(gaps.sum()), "longest_gap": duration(int(apart[gaps].max())) if gaps.any() else None}
 
 
-def _described(reading: Reading) -> Json:
+def described(reading: Reading) -> Json:
     market, clock = reading.market, reading.market.clock
     stamps = clock.opens if clock.intraday else reading.wall
     assets = {}

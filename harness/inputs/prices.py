@@ -35,13 +35,8 @@ class Reading:
     ends: Floats
 
 
-def read_market(settings: MarketSettings, base: Path) -> tuple[Market, list[Finding]]:
-    """The market of `settings.prices`, whose paths are relative to `base`, and what looks wrong in it."""
-    reading = read_prices(settings, base)
-    return reading.market, reading.findings
-
-
 def read_prices(settings: MarketSettings, base: Path) -> Reading:
+    """The market of `settings.prices`, whose paths are relative to `base`, and what looks wrong in it."""
     if not isinstance(settings.prices, list):
         raise SettingError("market.prices", "a simulation has no files to read.")
     return assemble(

@@ -9,22 +9,20 @@ from harness.config.schema import StudySettings
 from harness.config.yaml_file import StudyFile
 from harness.core.forecasts import Outcomes, given
 from harness.core.types import Json
-from harness.inputs.check import check_market
-from harness.inputs.settings import Simulation
+from harness.inputs.check import described
 from harness.pipeline.prepare import prepare
 from harness.pipeline.run import as_json
 
 
 def check_study(settings: StudySettings, base: Path, file: StudyFile) -> Json:
-    simulated = isinstance(settings.market.prices, Simulation)
-    report = {"assets": {}, "files": []} if simulated else check_market(settings.market, base)[1]
     inputs = prepare(settings, base, file, trading=settings.decision is not None)
     market = inputs.market
-    for at, name in enumerate(market.assets if simulated else ()):
+    report = described(inputs.reading) if inputs.reading else {"assets": {}, "files": []}
+    for at, name in enumerate(() if inputs.reading else market.assets):
         stamps, close = market.clock.stamps, market.fields["close"][:, at]
         span = {"bars": len(market), "first": stamps[0].isoformat(), "last": stamps[-1].isoformat()}
         report["assets"][name] = span | {"first_close": close[0], "last_close": close[-1]}
-    report["files"] += inputs.log.files
+    report["files"] = report["files"] + inputs.log.files
     report["periods"] = {}
     for name in ("development", "holdout"):
         if getattr(settings.periods, name):

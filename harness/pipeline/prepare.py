@@ -19,7 +19,7 @@ from harness.core.types import Finding, Json
 from harness.forecasting.models import BUILT_IN, Model
 from harness.inputs.forecasts import read_forecasts
 from harness.inputs.outcomes import read_outcomes
-from harness.inputs.prices import read_market
+from harness.inputs.prices import Reading, read_prices
 from harness.inputs.settings import Simulation
 from harness.inputs.simulated import simulate
 from harness.inputs.table import Log
@@ -32,6 +32,7 @@ class Inputs:
 
     settings: StudySettings
     market: Market
+    reading: Reading | None  # how the price files were read; None for a simulation
     log: Log
     models: dict[str, Model]
     event: Code | Outcomes | None
@@ -67,16 +68,16 @@ class Inputs:
         return rows
 
 
-def _market(settings: StudySettings, base: Path) -> tuple[Market, list[Finding]]:
+def _market(settings: StudySettings, base: Path) -> tuple[Market, list[Finding], Reading | None]:
     section = settings.market
     if not isinstance(section.prices, Simulation):
-        return read_market(section, base)
+        reading = read_prices(section, base)
+        return reading.market, reading.findings, reading
     for key in sorted(section.model_fields_set & {"assets", "delistings", "calendar"}):
         raise SettingError(f"market.{key}", "does not go with a simulated market. Remove it.")
     market = simulate(section.prices, section.instrument, section.currency, settings.seed)
-    return market, [
-        Finding("simulated", "The market is simulated. Nothing here is evidence about a real one.")
-    ]
+    label = Finding("simulated", "The market is simulated. Nothing here is evidence about a real one.")
+    return market, [label], None
 
 
 def prepare(settings: StudySettings, base: Path, file: StudyFile, *, trading: bool) -> Inputs:
@@ -88,7 +89,7 @@ def prepare(settings: StudySettings, base: Path, file: StudyFile, *, trading: bo
         raise SettingError(
             "scoring.primary", "rps needs ordered categories, such as `return_bands`. Use brier."
         )
-    market, findings = _market(settings, base)
+    market, findings, reading = _market(settings, base)
     log = Log(findings + _doubts(settings, market))
     outcomes: Code | Outcomes | None = None
     if event.file:
@@ -101,7 +102,7 @@ def prepare(settings: StudySettings, base: Path, file: StudyFile, *, trading: bo
         )
     models = {name: _model(name, settings, base, market, log) for name in order}
     terms = read_terms(settings, base, file, market, log) if trading else None
-    return Inputs(settings, market, log, models, outcomes, terms)
+    return Inputs(settings, market, reading, log, models, outcomes, terms)
 
 
 def _doubts(settings: StudySettings, market: Market) -> list[Finding]:

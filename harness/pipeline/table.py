@@ -9,7 +9,7 @@ import pandas as pd
 from harness.core import limits
 from harness.core.errors import InputError, nearest
 from harness.core.forecasts import Cases
-from harness.core.types import Finding, Floats, Ints
+from harness.core.types import Bools, Finding, Floats, Ints
 from harness.forecasting.references import smoothed
 from harness.inputs.score_table import ScoreTable
 from harness.pipeline import identity, tables
@@ -18,6 +18,11 @@ from harness.pipeline.scoring import caveats, describe_reference
 from harness.scoring.evaluate import evaluate
 from harness.scoring.settings import ScoringSettings
 from harness.validation.sample import coverage
+
+
+def _given(values: Floats) -> Bools:
+    """The rows that are not blank, with or without categories."""
+    return ~np.isnan(values.reshape(len(values), -1)[:, 0])
 
 
 def _base_rate(table: ScoreTable, date: Ints, horizon: int) -> Floats:
@@ -48,8 +53,8 @@ def _reference(table: ScoreTable, date: Ints, horizon: int, settings: ScoringSet
     if reference.p is None and table.times is not None:
         return _base_rate(table, date, horizon), describe_reference(reference)
     # With no dates there is no past. The rate in hindsight is the hardest constant to beat.
-    blank = np.isnan(sum((p.reshape(len(date), -1)[:, 0] for p in table.forecasts.values()), table.outcome))
-    resolved = table.outcome[~blank].astype(np.int64)
+    common = np.logical_and.reduce([_given(values) for values in (table.outcome, *table.forecasts.values())])
+    resolved = table.outcome[common].astype(np.int64)
     rates = np.bincount(resolved, minlength=count or 2) / max(len(resolved), 1)
     p = np.array(reference.p) if reference.p else rates if count else rates[1:]
     name = describe_reference(reference) if reference.p else "the table's own rate, known only in hindsight"
@@ -65,8 +70,8 @@ def score_table(table: ScoreTable, title: str, settings: ScoringSettings, horizo
     reference, name = _reference(table, date, steps, settings)
     forecasts = {model: p for model, p in table.forecasts.items() if model != settings.reference.model}
 
-    resolved, referred = ~np.isnan(table.outcome), ~np.isnan(reference.reshape(len(date), -1)[:, 0])
-    has = {model: ~np.isnan(p.reshape(len(date), -1)[:, 0]) for model, p in forecasts.items()}
+    resolved, referred = _given(table.outcome), _given(reference)
+    has = {model: _given(p) for model, p in forecasts.items()}
     common = np.logical_and.reduce([resolved, referred, *has.values()])
     if not common.any():
         raise InputError(

@@ -42,7 +42,7 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Opening:
-    """A request for held-out dates. `outcome` hashes the held-out forecasts and positions."""
+    """A request for held-out dates. `outcome` hashes what a reproduction has to repeat."""
 
     stretch: Stretch
     plan: str

@@ -5,9 +5,9 @@ from dataclasses import replace
 from math import isfinite, isnan, nan, sqrt
 
 from harness.core.types import Floats, Json
-from harness.decisions.performance import MIN_DAYS, MIN_LOSING_DAYS
+from harness.decisions.performance import MIN_DAYS, MIN_LOSING_DAYS, annual, enough, gated
 from harness.stats.attribution import alpha_test
-from harness.stats.inference import Estimate, mean_test, more_data_needed
+from harness.stats.inference import mean_test, more_data_needed
 
 NAMES = ("skill", "profit", "profit_from_forecast")
 SIZE = 0.05  # of each test on the first look; look k is tested at SIZE / k
@@ -58,28 +58,18 @@ def skill(test: Json, model: str, reference: str, dates_per_year: float, alpha: 
 
 
 def _shortfall(excess: Floats) -> str | None:
-    losing = int((excess < 0).sum())
-    if len(excess) >= MIN_DAYS and losing >= MIN_LOSING_DAYS:
+    if enough(excess):
         return None
     return (
         f"Too little data: a test needs {MIN_DAYS} days with {MIN_LOSING_DAYS} losing ones, "
-        f"and there are {len(excess)} with {losing}."
+        f"and there are {len(excess)} with {(excess < 0).sum()}."
     )
-
-
-def _gated(estimate: Estimate, excess: Floats) -> Estimate:
-    """With too little data there is a figure, but no interval."""
-    return Estimate(estimate.value) if _shortfall(excess) else estimate
-
-
-def _annual(estimate: Estimate, per_year: float) -> dict[str, float]:
-    return {name: getattr(estimate, name) * per_year for name in ("value", "low", "high")}
 
 
 def profit(excess: Floats, per_year: float, cash_rate: float, ruin: str | None, alpha: float) -> Json:
     """Is the mean daily net return above cash's?"""
-    estimate = _gated(mean_test(excess, alpha=alpha), excess)
-    figure, verdict = _annual(estimate, per_year), str(estimate.verdict)
+    estimate = gated(mean_test(excess, alpha=alpha), excess)
+    figure, verdict = annual(estimate, per_year), str(estimate.verdict)
     yearly = _range(figure, alpha, "+.1%", " a year")
     earned = f"After all costs it averaged {yearly} over cash at {cash_rate:.2%}."
     if ruin:
@@ -99,8 +89,8 @@ def profit_from_forecast(
 ) -> Json:  # fmt: skip
     """Is there an alpha over holding the market, and over the same rule fed the reference?"""
     test = alpha_test(excess, controls, alpha=alpha)
-    test = replace(test, estimate=_gated(test.estimate, excess))
-    figure, verdict = _annual(test.estimate, per_year), str(test.estimate.verdict)
+    test = replace(test, estimate=gated(test.estimate, excess))
+    figure, verdict = annual(test.estimate, per_year), str(test.estimate.verdict)
     more = more_data_needed(test.estimate, len(excess), alpha) / per_year
     left = f"Beyond what the controls explain, alpha is {_range(figure, alpha, '+.1%', ' a year')}."
     if not traded or mirrored or ruined:

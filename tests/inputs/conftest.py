@@ -2,7 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from harness.inputs.prices import read_market
+from harness.inputs.prices import read_prices
 from harness.inputs.settings import MarketSettings
 
 
@@ -23,7 +23,8 @@ def read(tmp_path):
     """The market of some sources, and its findings by kind."""
 
     def read(prices, **settings):
-        market, findings = read_market(MarketSettings(prices=prices, **settings), tmp_path)
+        reading = read_prices(MarketSettings(prices=prices, **settings), tmp_path)
+        market, findings = reading.market, reading.findings
         return market, {finding.kind: finding.message for finding in findings}
 
     return read

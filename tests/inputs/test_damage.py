@@ -13,18 +13,18 @@ from harness.core.settings import FileSource
 from harness.inputs.check import check_file
 from harness.inputs.forecasts import read_forecasts
 from harness.inputs.outcomes import read_outcomes
-from harness.inputs.prices import read_market
+from harness.inputs.prices import read_prices
 from harness.inputs.rates import read_rates
 from harness.inputs.score_table import read_score_table
 from harness.inputs.settings import MarketSettings, PriceSource
 
 PRICES = pd.DataFrame({"A": 1.0, "B": 2.0}, pd.date_range("2024-03-11", periods=5))
-MARKET, _ = read_market(MarketSettings(prices=PRICES, instrument="perpetual"), None)
+MARKET = read_prices(MarketSettings(prices=PRICES, instrument="perpetual"), None).market
 SCORE = {"outcome": ["obs"], "models": [], "where": {}, "categories": [], "percent": False}
 READERS = {
     "long": (
         "time,asset,open,close,split,dividend\n2024-03-11,A,9,10,1,0\n2024-03-12,A,5,6,2,1\n2024-03-12,B,5,6,1,0\n",
-        lambda file, base: read_market(MarketSettings(prices=file, timezone="Europe/Paris"), base),
+        lambda file, base: read_prices(MarketSettings(prices=file, timezone="Europe/Paris"), base),
     ),
     "quotes": (
         "date;time;bid;ask\n13.03.2024;09:00;1,5;1,6\n13.03.2024;10:00;1,4;1,7\n",
